@@ -1,0 +1,40 @@
+EXTENSION = lshsample
+VERSION = $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" lshsample.control)
+MODULE_big = lshsample
+DATA_built = sql/lshsample--$(VERSION).sql
+
+# Each *_simd.c is compiled once per instruction set; see src/kernel/isa.h.
+SIMD_SOURCES = $(wildcard src/kernel/*_simd.c)
+OBJS = $(patsubst %.c,%.o,$(wildcard src/*/*.c))
+ifneq (,$(findstring x86_64,$(shell $(CC) -dumpmachine)))
+OBJS += $(SIMD_SOURCES:.c=.avx2.o) $(SIMD_SOURCES:.c=.avx512.o)
+endif
+
+# Without fused multiply-adds every CPU rounds alike, which bucket keys depend on.
+PG_CPPFLAGS = -Isrc -ffp-contract=off -fno-math-errno -MMD -MP
+PG_CFLAGS = -Wno-declaration-after-statement -pthread
+SHLIB_LINK = -lm -pthread
+EXTRA_CLEAN = $(OBJS:.o=.d)
+
+REGRESS = $(sort $(basename $(notdir $(wildcard test/sql/*.sql))))
+REGRESS_OPTS = --inputdir=test --load-extension=lshsample --encoding=UTF8
+
+# JIT has nothing to inline here, and bitcode would make clang a build dependency.
+override with_llvm = no
+
+PG_CONFIG ?= pg_config
+include $(shell $(PG_CONFIG) --pgxs)
+
+$(DATA_built): $(sort $(wildcard sql/parts/*.sql))
+	cat $^ > $@
+
+src/kernel/%.o: CFLAGS += -O3
+
+%.avx2.o: %.c
+	$(CC) $(CFLAGS) $(CPPFLAGS) -mavx2 -mf16c -DLSH_BUILD_AVX2 -c -o $@ $<
+
+%.avx512.o: %.c
+	$(CC) $(CFLAGS) $(CPPFLAGS) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mf16c \
+		-DLSH_BUILD_AVX512 -c -o $@ $<
+
+-include $(OBJS:.o=.d)

@@ -1,0 +1,13 @@
+/* The stated limits.  Input past one is refused before any work. */
+#ifndef LSH_LIMITS_H
+#define LSH_LIMITS_H
+
+#define LSH_MAX_DIMS 16000 /* numbers in a point; pgvector's own limit */
+#define LSH_MAX_CATEGORY_COLUMNS 1000
+#define LSH_MAX_K 100000
+#define LSH_MAX_HASHES 64
+#define LSH_MAX_TABLES 64
+#define LSH_MAX_SAMPLE_SIZE 50000000
+#define LSH_MAX_STRATA 100000
+
+#endif

@@ -1,0 +1,64 @@
+/*
+ * Hashing.  Stored keys and sketches depend on these bits, so they are the same on every CPU and
+ * must never change.  Draws that nothing stored depends on use PostgreSQL's pg_prng.
+ */
+#ifndef LSH_RANDOM_H
+#define LSH_RANDOM_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* A bijection that spreads every input bit over the output (the SplitMix64 finaliser). */
+static inline uint64_t
+lsh_mix(uint64_t x)
+{
+	x = (x ^ (x >> 30)) * UINT64_C(0xBF58476D1CE4E5B9);
+	x = (x ^ (x >> 27)) * UINT64_C(0x94D049BB133111EB);
+	return x ^ (x >> 31);
+}
+
+/* Fold one more value into a hash; also derives independent streams from one seed. */
+static inline uint64_t
+lsh_hash_add(uint64_t hash, uint64_t value)
+{
+	return lsh_mix(hash * UINT64_C(0x9E3779B97F4A7C15) + value + UINT64_C(0x632BE59BD9B4E019));
+}
+
+static inline uint64_t
+lsh_hash_double(uint64_t hash, double value)
+{
+	uint64_t bits;
+
+	value += 0.0; /* -0 becomes 0 */
+	memcpy(&bits, &value, sizeof(bits));
+	return lsh_hash_add(hash, bits);
+}
+
+/* A hash as a uniform number, never 0 or 1. */
+static inline double
+lsh_uniform(uint64_t hash)
+{
+	return ((double) (int64_t) (hash >> 12) + 0.5) * 0x1p-52;
+}
+
+/*
+ * A hash as a near-normal number with mean 0 and variance 1: a sum of twelve 16-bit uniforms.
+ * Unlike log and cos, integer sums do not vary by C library.
+ */
+static inline double
+lsh_normal(uint64_t hash)
+{
+	int64_t sum = 0;
+
+	for (uint64_t word = 0; word < 3; word++)
+	{
+		uint64_t bits = lsh_hash_add(hash, word);
+
+		for (int shift = 0; shift < 64; shift += 16)
+			sum += (int64_t) ((bits >> shift) & 0xFFFF);
+	}
+	return (double) (sum - INT64_C(6) * 0xFFFF) * 0x1p-16;
+}
+
+#endif

@@ -1,0 +1,27 @@
+/* Exact sums by cluster over a scan.  They come out the same in any order and any split. */
+#ifndef LSH_TOTALS_H
+#define LSH_TOTALS_H
+
+#include "cluster/score.h"
+
+typedef struct LshTotals LshTotals;
+
+/* With "means", also sum what lsh_totals_move_centers needs; with "prune", without noise rows. */
+extern LshTotals *lsh_totals_create(const LshModel *model, bool means, bool prune);
+
+/* Score the batch and add it.  "results", if not NULL, gets one entry per row. */
+extern void lsh_totals_add(LshTotals *totals, LshBatch *batch, LshAssignment *results);
+
+/* Writing stores the arguments of lsh_totals_create; reading makes empty totals from them. */
+extern void lsh_totals_walk_setup(LshCodec *codec, LshTotals **totals);
+
+/* Writing stores the sums; reading adds the stored ones. */
+extern void lsh_totals_walk(LshCodec *codec, LshTotals *totals);
+
+/* Replace the model's estimates (sizes, radii, cost, row counts) with the exact figures. */
+extern void lsh_totals_apply(const LshTotals *totals, LshModel *model);
+
+/* Move the centres to the exact means.  Returns whether any moved noticeably. */
+extern bool lsh_totals_move_centers(const LshTotals *totals, LshModel *model);
+
+#endif

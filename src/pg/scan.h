@@ -1,0 +1,35 @@
+/* Running a job over every row of a source, in parallel where possible. */
+#ifndef LSH_SCAN_H
+#define LSH_SCAN_H
+
+#include "pg/source.h"
+#include "sample/batch.h"
+
+/*
+ * Each part of a scan has a state of its own, and the parts' results are added to the caller's.
+ * That sum must not depend on how the rows were split or ordered.  Both walks may be fed
+ * arbitrary bytes.
+ */
+typedef struct LshJob
+{
+	/* Writing stores what a part needs to start; reading makes an empty *state from that. */
+	void (*walk_setup)(LshCodec *codec, void **state);
+
+	/* The batch may hold unusable rows, and may be changed. */
+	void (*add)(void *state, LshBatch *batch);
+
+	/* Writing stores a part's result; reading adds a stored result to "state". */
+	void (*walk_result)(LshCodec *codec, void *state);
+
+	/* The space that the state expects points in. */
+	const LshSpace *(*space)(const void *state);
+} LshJob;
+
+extern const LshJob lsh_sketch_job;	  /* on LshSketch */
+extern const LshJob lsh_totals_job;	  /* on LshTotals */
+extern const LshJob lsh_evaluate_job; /* see evaluate.c */
+
+/* Add every row that the active snapshot sees to "state". */
+extern void lsh_scan(LshSource *source, const LshJob *job, void *state);
+
+#endif
