@@ -6,7 +6,7 @@ DATA_built = sql/lshsample--$(VERSION).sql
 # Each *_simd.c is compiled once per instruction set; see src/kernel/isa.h.
 SIMD_SOURCES = $(wildcard src/kernel/*_simd.c)
 OBJS = $(patsubst %.c,%.o,$(wildcard src/*/*.c))
-ifneq (,$(findstring x86_64,$(shell $(CC) -dumpmachine)))
+ifneq (,$(findstring x86_64,$(shell $(firstword $(CC) cc) -dumpmachine)))
 OBJS += $(SIMD_SOURCES:.c=.avx2.o) $(SIMD_SOURCES:.c=.avx512.o)
 endif
 
@@ -23,7 +23,8 @@ REGRESS_OPTS = --inputdir=test --load-extension=lshsample --encoding=UTF8
 override with_llvm = no
 
 PG_CONFIG ?= pg_config
-include $(shell $(PG_CONFIG) --pgxs)
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
 
 $(DATA_built): $(sort $(wildcard sql/parts/*.sql))
 	cat $^ > $@

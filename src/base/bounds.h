@@ -1,6 +1,6 @@
 /* The stated limits.  Input past one is refused before any work. */
-#ifndef LSH_LIMITS_H
-#define LSH_LIMITS_H
+#ifndef LSH_BOUNDS_H
+#define LSH_BOUNDS_H
 
 #define LSH_MAX_DIMS 16000 /* numbers in a point; pgvector's own limit */
 #define LSH_MAX_CATEGORY_COLUMNS 1000
