@@ -1,7 +1,7 @@
 EXTENSION = lshsample
-VERSION = $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" lshsample.control)
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" lshsample.control)
 MODULE_big = lshsample
-DATA_built = sql/lshsample--$(VERSION).sql
+DATA_built = sql/lshsample--$(EXTVERSION).sql
 
 # Each *_simd.c is compiled once per instruction set; see src/kernel/isa.h.
 SIMD_SOURCES = $(wildcard src/kernel/*_simd.c)
