@@ -8,8 +8,18 @@
 extern int *lsh_match(const double *cost, int rows, int columns);
 
 /*
+ * The same when each row has only "degree" choices: choice i of a row is the column
+ * targets[row * degree + i], at cost[row * degree + i].  A target of -1 is no choice.  There must
+ * be a way to match every row.
+ */
+extern int *lsh_match_sparse(const double *cost, const int *targets, int degree, int rows,
+							 int columns);
+
+/*
  * Give each cluster the number of its match in "previous", which has the same features, and the
  * others numbers after "highest_used".  Returns the furthest that a centre moved, in its radii.
+ * Clusters too far apart to be one do not match, but one that vanished while another appeared
+ * counts as having moved there.
  */
 extern double lsh_model_keep_numbers(LshModel *model, const LshModel *previous, int highest_used);
 

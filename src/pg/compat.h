@@ -13,4 +13,8 @@
 #include "varatt.h"
 #endif
 
+#if PG_VERSION_NUM < 160000
+#define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
+#endif
+
 #endif
