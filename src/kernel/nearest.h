@@ -1,0 +1,66 @@
+/*
+ * Exact squared distances from rows to centres, and the sums that k-means takes over rows.
+ *
+ * Distances are sums of squared differences, so nothing cancels however far the points lie from
+ * the origin.  A tile holds LSH_TILE rows column by column, which gives every row a lane.
+ */
+#ifndef LSH_NEAREST_H
+#define LSH_NEAREST_H
+
+#include "kernel/isa.h"
+
+#define LSH_TILE LSH_MAX_LANES
+
+/* A row or centre is "dims" numbers and then width - dims categories. */
+typedef struct LshRowShape
+{
+	int dims;
+	int width;
+	const float *mismatch; /* what each unequal category adds to the squared distance */
+} LshRowShape;
+
+/*
+ * Lay out "count" rows of "values" as tiles: those listed, or with no list the first ones.  The
+ * last tile is filled up with copies of the last row.
+ */
+LSH_DECLARE_KERNEL(void, lsh_make_tiles,
+				   (const float *values, int width, const int32_t *rows, int count, float *tiles));
+
+/*
+ * For each tiled row, the nearest of the "k" centres listed (with no list, of the first k), the
+ * first of equals, and the two least squared distances.  Whole tiles of results are written.
+ */
+LSH_DECLARE_KERNEL(void, lsh_tiles_nearest,
+				   (const LshRowShape *shape, const float *tiles, int count, const float *centers,
+					const int32_t *listed, int k, int32_t *label, float *first, float *second));
+
+/* The squared distances to "k" centres: centre j's start at out + j * stride, in whole tiles. */
+LSH_DECLARE_KERNEL(void, lsh_tiles_distances,
+				   (const LshRowShape *shape, const float *tiles, int count, const float *centers,
+					int k, float *out, int stride));
+
+/* The squared distance between two untiled rows. */
+LSH_DECLARE_KERNEL(float, lsh_row_distance,
+				   (const LshRowShape *shape, const float *a, const float *b));
+
+/* The sum of weight * max(0, current - offered): what a new centre would save. */
+LSH_DECLARE_KERNEL(double, lsh_saving,
+				   (const double *weight, const float *current, const float *offered, int count));
+
+/* The sum of weight * value. */
+LSH_DECLARE_KERNEL(double, lsh_weighted_sum, (const double *weight, const float *value, int count));
+
+/* Enter one more centre, at these squared distances, in the rows' nearest two.  Whole tiles. */
+LSH_DECLARE_KERNEL(void, lsh_offer_center,
+				   (const float *offered, int32_t center, int count, int32_t *label, float *first,
+					float *second));
+
+/*
+ * Add each row's numbers, times its weight, to sums[label * dims ...], for the rows listed or with
+ * no list the first ones.  "weight" and "label" run parallel to the list.
+ */
+LSH_DECLARE_KERNEL(void, lsh_add_rows,
+				   (const LshRowShape *shape, const float *values, const int32_t *rows, int count,
+					const double *weight, const int32_t *label, double *sums));
+
+#endif
