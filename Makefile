@@ -18,6 +18,8 @@ EXTRA_CLEAN = $(OBJS:.o=.d)
 
 REGRESS = $(sort $(basename $(notdir $(wildcard test/sql/*.sql))))
 REGRESS_OPTS = --inputdir=test --load-extension=lshsample --encoding=UTF8
+ISOLATION = $(sort $(basename $(notdir $(wildcard test/specs/*.spec))))
+ISOLATION_OPTS = $(REGRESS_OPTS)
 
 # JIT has nothing to inline here, and bitcode would make clang a build dependency.
 override with_llvm = no
@@ -25,6 +27,15 @@ override with_llvm = no
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
+
+# A packaged PostgreSQL can name a compiler that only its own builders had.
+ifeq (,$(shell command -v $(firstword $(CC))))
+CC = cc
+endif
+
+# Its flags can be those of another compiler, too.
+override CFLAGS := $(filter-out $(shell $(CC) $(filter -W% -f%,$(CFLAGS)) -fsyntax-only -xc /dev/null 2>&1 | \
+	grep -oE -e '-[Wf][-a-z0-9=]+'),$(CFLAGS))
 
 $(DATA_built): $(sort $(wildcard sql/parts/*.sql))
 	cat $^ > $@
