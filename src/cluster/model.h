@@ -4,18 +4,39 @@
 
 #include "cluster/solution.h"
 
+/* A cluster lists at most this many categories of a column. */
+#define LSH_LISTED_CATEGORIES 12
+
+/* The commonest categories of one column in one cluster, as the sample had them. */
+typedef struct LshCategories
+{
+	int count;
+	double *codes;	/* [count] commonest first */
+	double *shares; /* [count] */
+} LshCategories;
+
 /* Distances here are in scaled units, as users see them. */
 typedef struct LshCluster
 {
 	int number; /* what users see; unique, from 1 */
 	int64 size; /* rows that are not noise */
 	double radius;
-	double reach;
+	double reach; /* DBL_MAX if it has no limit */
 	double outlier_factor;
-	double *center;			  /* [width] raw: means, then the commonest categories */
-	double *category_share;	  /* [ncat] the share of its rows in the centre's category */
-	double *category_overall; /* [ncat] the share of all rows in that category */
+	double *center;			   /* [width] raw: means, then the commonest categories */
+	double *category_share;	   /* [ncat] the share of its rows in the centre's category */
+	double *category_overall;  /* [ncat] the share of all rows in that category */
+	LshCategories *categories; /* [ncat] */
 } LshCluster;
+
+/* LshSites as a model keeps them. */
+typedef struct LshModelSites
+{
+	int count;
+	double *points; /* [count * width] raw */
+	double *reach;	/* [count] */
+	int *cluster;	/* [count] an index into the model's clusters */
+} LshModelSites;
 
 typedef struct LshModel
 {
@@ -36,7 +57,9 @@ typedef struct LshModel
 	double *overall_deviation; /* [dims] */
 
 	int k;
+	int highest_number;	  /* ever given to a cluster, in this model or those that it replaced */
 	LshCluster *clusters; /* by ascending number */
+	LshModelSites sites;
 } LshModel;
 
 /* Run options->algorithm on the sample. */
@@ -46,11 +69,28 @@ extern LshModel *lsh_solve(const LshSample *sample, const LshOptions *options);
 extern LshModel *lsh_model_build(const LshSample *sample, const LshOptions *options,
 								 const LshSolution *solution);
 
+/* A model of k clusters, numbered in their order, whose centres and figures are zero. */
+extern LshModel *lsh_model_create(LshSpace *space, int k);
+
 /* A model from k raw centres, numbered in their order. */
 extern LshModel *lsh_model_from_centers(LshSpace *space, const double *centers, int k);
 
 /* Give cluster i the number numbers[i], and restore the order. */
 extern void lsh_model_renumber(LshModel *model, const int *numbers);
+
+/* The share of all rows in a category, as far as the clusters' lists tell. */
+extern double lsh_model_category_share(const LshModel *model, int column, double code);
+
+/* A category's place in the list, or -1. */
+static inline int
+lsh_categories_find(const LshCategories *list, double code)
+{
+	int found = -1;
+
+	for (int listed = 0; listed < list->count; listed++)
+		found = list->codes[listed] == code ? listed : found;
+	return found;
+}
 
 /* Walks fields into the enclosing object, version first.  Reading allocates *model. */
 extern void lsh_model_walk(LshCodec *codec, LshModel **model);

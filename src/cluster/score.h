@@ -2,7 +2,10 @@
 #ifndef LSH_SCORE_H
 #define LSH_SCORE_H
 
+#include <math.h>
+
 #include "cluster/model.h"
+#include "cluster/score_finder.h"
 
 typedef struct LshAssignment
 {
@@ -10,6 +13,8 @@ typedef struct LshAssignment
 	double distance; /* as users see it */
 	double score;	 /* above 1 for noise */
 } LshAssignment;
+
+#define LSH_UNUSABLE ((LshAssignment){.cluster = -1, .distance = NAN, .score = INFINITY})
 
 typedef struct LshScorer LshScorer;
 
@@ -24,5 +29,17 @@ extern void lsh_score(LshScorer *scorer, double *points, int count, LshAssignmen
 
 /* Only the cluster of one point. */
 extern int lsh_score_cluster(LshScorer *scorer, double *point);
+
+/* The same, for many: "clusters" gets indexes, or -1. */
+extern void lsh_score_clusters(LshScorer *scorer, double *points, int count, int *clusters);
+
+/*
+ * From now on, scoring up to "rows" points neither allocates, reports nor checks for interrupts,
+ * so one thread at a time may do it.
+ */
+extern void lsh_scorer_detach(LshScorer *scorer, int rows);
+
+/* [k * width] the centres as cluster/score_finder.h places them. */
+extern double *lsh_placed_centers(const LshModel *model, const LshRuler *ruler);
 
 #endif

@@ -12,6 +12,16 @@ extern LshTotals *lsh_totals_create(const LshModel *model, bool means, bool prun
 /* Score the batch and add it.  "results", if not NULL, gets one entry per row. */
 extern void lsh_totals_add(LshTotals *totals, LshBatch *batch, LshAssignment *results);
 
+/* From now on lsh_totals_add may run in a thread, as after lsh_scorer_detach. */
+extern void lsh_totals_detach(LshTotals *totals, int rows);
+
+/* Add a row that is already scored and stands for "rows" rows.  Not for totals with means. */
+extern void lsh_totals_count(LshTotals *totals, const LshAssignment *result, double weight,
+							 double rows);
+
+/* The model that rows are scored against. */
+extern const LshModel *lsh_totals_model(const LshTotals *totals);
+
 /* Writing stores the arguments of lsh_totals_create; reading makes empty totals from them. */
 extern void lsh_totals_walk_setup(LshCodec *codec, LshTotals **totals);
 
