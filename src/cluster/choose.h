@@ -1,0 +1,33 @@
+/* Choosing the number of clusters. */
+#ifndef LSH_CHOOSE_H
+#define LSH_CHOOSE_H
+
+#include "cluster/solver.h"
+
+/* One number of clusters that was tried. */
+typedef struct LshTrial
+{
+	int k;
+	float *centers; /* [k * width] */
+	double length;	/* of the sample's description under these centres; the least wins */
+} LshTrial;
+
+typedef struct LshChoice
+{
+	int count;
+	LshTrial *trials; /* by ascending k */
+	int best;
+} LshChoice;
+
+/*
+ * Try each of "ks", which ascend; or, if there are none, search up to options->max_k.  A k above
+ * the number of distinct rows is tried as that number.
+ */
+extern LshChoice *lsh_choose(LshSolver *solver, const int *ks, int nks);
+
+/* The solver's best clustering from a trial's centres. */
+extern LshClustering *lsh_trial_improve(LshSolver *solver, const LshTrial *trial);
+
+extern void lsh_choice_free(LshChoice *choice);
+
+#endif

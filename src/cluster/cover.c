@@ -1,0 +1,189 @@
+/* The spread of rows about centres, and balls that cover rows. */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+
+#include "base/memory.h"
+#include "base/select.h"
+#include "cluster/cover.h"
+#include "cluster/neighbors.h"
+
+/* Quartiles of this many rows are within a few percent, so a centre's other rows are not read. */
+#define SPREAD_ROWS 1024
+
+/* Tukey's "far out" fence: this many interquartile ranges above the upper quartile. */
+#define FENCE_RANGES 3.0
+
+/* A tail is followed until this share of the weight is held, but for at most so many fences. */
+#define TAIL_SHARE 0.99
+#define TAIL_FENCES 3.0
+
+static void
+measure_one(LshWeighted *items, int count, LshSpread *spread)
+{
+	double lower = sqrt(lsh_weighted_quantile(items, count, 0.25));
+	double upper = sqrt(lsh_weighted_quantile(items, count, 0.75));
+	double near_weight = 0, beyond_weight = 0;
+	int beyond = 0;
+
+	spread->median = sqrt(lsh_weighted_quantile(items, count, 0.5));
+
+	/* Few rows lie closer to their own mean than new rows will. */
+	spread->fence = (upper + FENCE_RANGES * (upper - lower)) * (1 + 3.0 / count);
+	spread->tail = spread->fence;
+
+	double fence2 = spread->fence * spread->fence;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (items[i].value > fence2 * TAIL_FENCES * TAIL_FENCES)
+			continue;
+		near_weight += items[i].weight;
+		if (items[i].value > fence2)
+		{
+			beyond_weight += items[i].weight;
+			items[beyond++] = items[i];
+		}
+	}
+
+	double spared = (1 - TAIL_SHARE) * near_weight;
+
+	if (beyond_weight > spared)
+		spread->tail =
+			sqrt(lsh_weighted_quantile(items, beyond, 1 - spared / beyond_weight)) * (1 + 1e-3);
+}
+
+LshSpread *
+lsh_measure_spread(const int32 *label, const float *distance2, const double *weight, int count,
+				   int k)
+{
+	LshSpread *spread = palloc0(k * sizeof(LshSpread));
+	int *start = palloc0((k + 1) * sizeof(int));
+	int *filled = palloc0(k * sizeof(int));
+
+	for (int row = 0; row < count; row++)
+	{
+		spread[label[row]].rows += weight[row] > 0;
+		spread[label[row]].weight += weight[row];
+	}
+	for (int j = 0; j < k; j++)
+		start[j + 1] = start[j] + Min(spread[j].rows, SPREAD_ROWS);
+
+	LshWeighted *items = lsh_big_array(LshWeighted, start[k] + 1);
+
+	for (int row = 0; row < count; row++)
+	{
+		int j = label[row];
+
+		if (weight[row] > 0 && filled[j] < SPREAD_ROWS)
+			items[start[j] + filled[j]++] = (LshWeighted){distance2[row], weight[row]};
+	}
+	for (int j = 0; j < k; j++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (filled[j] > 0)
+			measure_one(items + start[j], filled[j], &spread[j]);
+	}
+	lsh_big_free(items);
+	pfree(filled);
+	pfree(start);
+	return spread;
+}
+
+double
+lsh_typical_fence(const LshSpread *spread, int k)
+{
+	LshWeighted *fences = palloc(k * sizeof(LshWeighted));
+	int count = 0;
+
+	for (int j = 0; j < k; j++)
+		if (spread[j].fence > 0)
+			fences[count++] = (LshWeighted){spread[j].fence, spread[j].weight};
+
+	double typical = count > 0 ? lsh_weighted_quantile(fences, count, 0.5) : 0;
+
+	pfree(fences);
+	return typical;
+}
+
+double
+lsh_least_reach(const LshPoints *points)
+{
+	/* Typical distances are near 1 in working units, and this is about a float's resolution. */
+	double reach2 = 1e-12;
+
+	for (int c = 0; c < points->ncat; c++)
+		reach2 = Max(reach2, 2.25 * points->mismatch[c]);
+	return sqrt(reach2);
+}
+
+int
+lsh_least_group(int count)
+{
+	return Max(2, Min(5, count / 16));
+}
+
+void
+lsh_sites_add(LshSites *sites, int width, const float *point, double reach, int cluster)
+{
+	Size count = sites->count + 1;
+
+	if (sites->count == 0)
+	{
+		sites->points = lsh_big_array(float, width);
+		sites->reach = lsh_big_array(float, 1);
+		sites->cluster = lsh_big_array(int32, 1);
+	}
+	else if ((sites->count & (sites->count - 1)) == 0)
+	{
+		/* Full at every power of two. */
+		Size capacity = 2 * (Size) sites->count;
+
+		sites->points = lsh_big_resize(sites->points, capacity * width, sizeof(float));
+		sites->reach = lsh_big_resize(sites->reach, capacity, sizeof(float));
+		sites->cluster = lsh_big_resize(sites->cluster, capacity, sizeof(int32));
+	}
+	memcpy(sites->points + (count - 1) * width, point, width * sizeof(float));
+	sites->reach[count - 1] = (float) reach;
+	sites->cluster[count - 1] = cluster;
+	sites->count++;
+}
+
+void
+lsh_sites_free(LshSites *sites)
+{
+	if (sites->count > 0)
+	{
+		lsh_big_free(sites->points);
+		lsh_big_free(sites->reach);
+		lsh_big_free(sites->cluster);
+	}
+	*sites = (LshSites){0};
+}
+
+void
+lsh_sites_measure(const LshSites *sites, int first_site, const LshPoints *points, float *remoteness)
+{
+	LshPoints balls = *points;
+
+	if (first_site >= sites->count)
+		return;
+	balls.count = sites->count - first_site;
+	balls.values = sites->points + (Size) first_site * points->width;
+
+	LshNeighbors *index = lsh_neighbors_build(&balls, sites->reach + first_site);
+
+	for (int row = 0; row < points->count; row++)
+	{
+		if (remoteness[row] <= 1)
+			continue;
+		CHECK_FOR_INTERRUPTS();
+
+		float found = sqrtf(lsh_neighbors_nearest(index, lsh_point(points, row)).distance2);
+
+		remoteness[row] = Min(remoteness[row], found);
+	}
+	lsh_neighbors_free(index);
+}
