@@ -11,7 +11,7 @@ OBJS += $(SIMD_SOURCES:.c=.avx2.o) $(SIMD_SOURCES:.c=.avx512.o)
 endif
 
 # Without fused multiply-adds every CPU rounds alike, which bucket keys depend on.
-PG_CPPFLAGS = -Isrc -ffp-contract=off -fno-math-errno -MMD -MP
+PG_CPPFLAGS = -Isrc -idirafter src/pg/fallback -ffp-contract=off -fno-math-errno -MMD -MP
 PG_CFLAGS = -Wno-declaration-after-statement -pthread
 SHLIB_LINK = -lm -pthread
 EXTRA_CLEAN = $(OBJS:.o=.d)

@@ -56,6 +56,17 @@ build_directory() {
 	echo "$directory"
 }
 
+# relocate_conda_server PG_CONFIG STAGE.  conda installs a program by writing its paths into padded
+# strings, after which the server no longer looks beside itself.  Do the same to the stage's copy.
+relocate_conda_server() {
+	local part
+	for part in sharedir pkglibdir; do
+		STAGE=$2 FOLDER=$("$1" "--$part") perl -0777 -pi -e '
+			my $padding = "\0" x length $ENV{STAGE};
+			s/\0\Q$ENV{FOLDER}\E\0$padding/\0$ENV{STAGE}$ENV{FOLDER}\0/g' "$2$("$1" --bindir)/postgres"
+	done
+}
+
 # link_installation PG_CONFIG STAGE: complete a stage and make it the one that servers start from.
 link_installation() {
 	local part source
@@ -69,6 +80,7 @@ link_installation() {
 		rm "$2$source/$part"
 		cp "$source/$part" "$2$source"
 	done
+	[ ! -d "$source/../conda-meta" ] || relocate_conda_server "$1" "$2"
 	chmod -R a+rX "$2"
 	export LSHSAMPLE_BINDIR=$2$source
 	export PATH=$source:$PATH
