@@ -274,3 +274,13 @@ lsh_neighbors_of_all(const LshNeighbors *index, const LshPoints *points, int wan
 					 &queries);
 	return queries.found;
 }
+
+LshNeighbor *
+lsh_neighbors_among(const LshPoints *among, const LshPoints *points, int wanted, bool exact)
+{
+	LshNeighbors *index = lsh_neighbors_build(among, NULL);
+	LshNeighbor *found = lsh_neighbors_of_all(index, points, wanted, exact);
+
+	lsh_neighbors_free(index);
+	return found;
+}

@@ -55,4 +55,8 @@ lsh_neighbors_within(const LshNeighbors *index, const float *point, float limit2
 extern LshNeighbor *lsh_neighbors_of_all(const LshNeighbors *index, const LshPoints *points,
 										 int wanted, bool exact);
 
+/* The same through an index of "among" that lasts for this call. */
+extern LshNeighbor *lsh_neighbors_among(const LshPoints *among, const LshPoints *points, int wanted,
+										bool exact);
+
 #endif

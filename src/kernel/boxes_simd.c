@@ -6,12 +6,9 @@
  */
 #include <float.h>
 #include <math.h>
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
 
 #include "kernel/boxes.h"
-#include "kernel/simd.h"
+#include "kernel/least.h"
 
 #define PARTS (LSH_FANOUT / LANES)
 
@@ -32,20 +29,6 @@ typedef struct Search
 	int leaves; /* that may still be read */
 	LshNeighbor *found;
 } Search;
-
-ALWAYS_INLINE Floats
-lesser(Floats a, Floats b)
-{
-#if defined(LSH_BUILD_AVX512)
-	return _mm512_min_ps(a, b);
-#elif defined(LSH_BUILD_AVX2)
-	return _mm256_min_ps(a, b);
-#elif defined(__x86_64__)
-	return _mm_min_ps(a, b);
-#else
-	return select_floats(a < b, a, b);
-#endif
-}
 
 /* One bit for each entry that is below "bound". */
 ALWAYS_INLINE uint32_t
@@ -84,19 +67,7 @@ least_entry(const Distances *distances)
 
 	for (int part = 1; part < PARTS; part++)
 		lanes = lesser(lanes, distances->part[part]);
-#if defined(LSH_BUILD_AVX512)
-	least.value = _mm512_reduce_min_ps(lanes);
-#elif defined(__x86_64__)
-#if defined(LSH_BUILD_AVX2)
-	__m128 four = _mm_min_ps(_mm256_castps256_ps128(lanes), _mm256_extractf128_ps(lanes, 1));
-#else
-	__m128 four = lanes;
-#endif
-	four = _mm_min_ps(four, _mm_movehl_ps(four, four));
-	least.value = _mm_cvtss_f32(_mm_min_ss(four, _mm_shuffle_ps(four, four, 1)));
-#else
-	least.value = fminf(fminf(lanes[0], lanes[1]), fminf(lanes[2], lanes[3]));
-#endif
+	least.value = least_lane(lanes);
 	least.bits++; /* the next float up, since distances are finite and not negative */
 	return __builtin_ctz(entries_below(distances, least.value));
 }

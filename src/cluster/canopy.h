@@ -1,0 +1,87 @@
+/* The steps that canopy and nnaf share: cover the rows, join the canopies, keep a few points. */
+#ifndef LSH_CANOPY_H
+#define LSH_CANOPY_H
+
+#include "cluster/groups.h"
+#include "cluster/neighbors.h"
+#include "cluster/solution.h"
+
+/* The cluster of a canopy that is noise. */
+#define LSH_NO_CLUSTER (-1)
+
+/* The sample's distinct rows. */
+typedef struct LshPlaces
+{
+	LshGroups groups;
+	LshNeighbors *index;
+	double *size; /* [count] rows, counted as min_size counts them */
+	double min_size;
+} LshPlaces;
+
+/* Arrays are from lsh_big_alloc.  Until the last step a cluster is named by one of its canopies. */
+typedef struct LshCanopies
+{
+	LshPoints centers;
+	int32 *owner;	/* [places] the canopy that absorbed each */
+	float *radius;	/* [count] T1 */
+	int32 *cluster; /* [count] */
+	double spacing; /* kept points may lie this many radii apart */
+} LshCanopies;
+
+/* Two canopies that overlap, and the level of the sparsest place between their centres. */
+typedef struct LshOverlap
+{
+	int32 canopy[2];
+	float level;
+} LshOverlap;
+
+/*
+ * A level is the logarithm of the distance between rows, so it is low where they are dense, and
+ * does not depend on units or on the number of dimensions.
+ */
+typedef struct LshTerrain
+{
+	float *level;	/* [canopies] */
+	double *weight; /* [canopies] of the places absorbed */
+	double *places; /* [canopies] their number */
+	LshOverlap *overlaps;
+	int noverlaps;
+	int neighbors; /* rows that a level is measured over */
+	double chance; /* the greatest difference in level that chance explains */
+} LshTerrain;
+
+/* The neighbours over which density is measured among this many rows. */
+extern int lsh_canopy_neighbors(int count);
+
+/*
+ * Cover two or more places with canopies whose T1 and T2 follow the local density.  With
+ * "every_place", T2 is 0 and each place is a canopy.
+ */
+extern LshCanopies lsh_canopy_cover(const LshPlaces *places, bool every_place, LshTerrain *terrain);
+
+/* Join overlapping canopies unless a valley lies between them, and tell which are noise. */
+extern void lsh_canopy_join(LshCanopies *canopies, const LshTerrain *terrain);
+
+/* Canopies with these thresholds, joined where they overlap. */
+extern LshCanopies lsh_canopy_by_thresholds(const LshPlaces *places, double t1, double t2);
+
+/* Canopies joined so that places within "distance" of each other, and only those, are linked. */
+extern LshCanopies lsh_canopy_by_links(const LshPlaces *places, double distance);
+
+/* Choose the kept points of one or more clusters.  "nearest" gets the nearest to each place. */
+extern LshSites lsh_canopy_sites(const LshPlaces *places, const LshCanopies *canopies,
+								 LshNeighbor **nearest);
+
+/* The set that an item is in, where each item points to another of its set, and one to itself. */
+static inline int
+lsh_find_set(int32 *parent, int item)
+{
+	while (parent[item] != item)
+	{
+		parent[item] = parent[parent[item]];
+		item = parent[item];
+	}
+	return item;
+}
+
+#endif

@@ -1,0 +1,309 @@
+/*
+ * Canopies whose thresholds come from the data, and the density at each.
+ *
+ * T1 is the distance to a centre's k-th neighbour and T2 to a nearer one, so canopies are small
+ * where rows are dense, and each measures the density equally well.
+ */
+#include "postgres.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "miscadmin.h"
+
+#include "base/memory.h"
+#include "base/select.h"
+#include "cluster/canopy.h"
+
+/* More neighbours measure density better but blur it, so their number grows slowly with the rows.
+ */
+#define NEIGHBORS_FACTOR 0.75
+#define NEIGHBORS_EXPONENT 0.43
+#define MAX_NEIGHBORS 128
+
+/* Overlaps are sought among at least this many neighbours; fewer fall apart by chance. */
+#define MIN_SEARCHED 10
+
+/* Neighbours of each centre that are kept to find overlaps. */
+#define CONTACTS 16
+
+/* Rows that are this many times further from all others than from each other stand apart. */
+#define GAP_RATIO 4
+#define MIN_ROWS_APART 8
+
+/* Centres whose neighbours are sought together, on all cores. */
+#define BATCH 512
+
+/* A valley must be this many times deeper than the roughness of the levels. */
+#define VALLEY_ROUGHNESS 3.4
+
+/* However smooth the levels are, its density must be under this share of the lower peak's. */
+#define VALLEY_DENSITY 0.7
+
+/* Beyond this many neighbourhoods in the sample, kept points grow no denser. */
+#define SITE_NEIGHBORHOODS 400
+
+/* What is measured around one centre; "near" is over a quarter of the neighbours. */
+typedef struct Survey
+{
+	int32 place;
+	float radius;
+	float dimensions; /* how fast the count of rows grows with the distance */
+	float log_distance;
+	float log_weight;
+	float near_log_distance;
+	float near_log_weight;
+	LshNeighbor contacts[CONTACTS]; /* row -1 where there is none */
+} Survey;
+
+typedef struct Cover
+{
+	const LshPlaces *places;
+	int neighbors;
+	int searched;
+	int covering; /* the nearest so many lie within T2 */
+	bool *covered;
+	Survey *surveys;
+	int count;
+	int capacity;
+} Cover;
+
+int
+lsh_canopy_neighbors(int count)
+{
+	return (int) Max(1, Min(NEIGHBORS_FACTOR * pow(count, NEIGHBORS_EXPONENT), MAX_NEIGHBORS));
+}
+
+static double
+distance_of(LshNeighbor neighbor)
+{
+	return sqrtf(Max(neighbor.distance2, FLT_MIN));
+}
+
+/* How many of the neighbours come before a wide gap: all, if there is none. */
+static int
+before_gap(const LshNeighbor *near, int count)
+{
+	for (int i = MIN_ROWS_APART - 1; i < count; i++)
+		if (near[i].distance2 > GAP_RATIO * GAP_RATIO * near[i - 1].distance2)
+			return i;
+	return count;
+}
+
+/* The logarithms of the mean distance to some neighbours and of their mean weight. */
+static void
+average(const double *weight, int place, const LshNeighbor *near, int count, float *log_distance,
+		float *log_weight)
+{
+	double distances = 0;
+	double weights = weight[place];
+
+	for (int i = 0; i < count; i++)
+	{
+		distances += distance_of(near[i]);
+		weights += weight[near[i].row];
+	}
+	*log_distance = (float) log(distances / count);
+	*log_weight = (float) log(weights / (count + 1));
+}
+
+/* "near" lists the place's neighbours, without itself. */
+static void
+add_canopy(Cover *cover, int place, const LshNeighbor *near)
+{
+	const double *weight = cover->places->groups.weight;
+	int own = before_gap(near, cover->neighbors);
+	int quarter = Max(1, own / 4);
+	int covering = Min(cover->covering, own / 3);
+	int beyond = cover->searched - covering;
+	Survey *survey;
+
+	if (cover->count == cover->capacity)
+	{
+		cover->capacity = Min(2 * cover->capacity, cover->places->groups.points.count);
+		cover->surveys = lsh_big_resize(cover->surveys, cover->capacity, sizeof(Survey));
+	}
+	survey = &cover->surveys[cover->count++];
+	survey->place = place;
+	survey->radius = (float) distance_of(near[own - 1]);
+	survey->dimensions = (float) (log((double) own / quarter) /
+								  Max(log(survey->radius / distance_of(near[quarter - 1])), 1e-6));
+	average(weight, place, near, own, &survey->log_distance, &survey->log_weight);
+	average(weight, place, near, quarter, &survey->near_log_distance, &survey->near_log_weight);
+
+	/* Contacts are spread from T2 to T1, more of them close by. */
+	for (int i = 0; i < CONTACTS; i++)
+	{
+		int rank = Max(i, (beyond - 1) * i * i / ((CONTACTS - 1) * (CONTACTS - 1)));
+
+		survey->contacts[i] = rank < beyond ? near[covering + rank] : (LshNeighbor){0, -1};
+	}
+	for (int i = 0; i < covering; i++)
+		cover->covered[near[i].row] = true;
+}
+
+/* Each place that no earlier canopy holds within T2 becomes a centre.  Their order is random. */
+static void
+choose_centers(Cover *cover)
+{
+	const LshPoints *points = &cover->places->groups.points;
+	int32 batch[BATCH];
+
+	for (int next = 0; next < points->count;)
+	{
+		int count = 0;
+		LshPoints queries;
+		LshNeighbor *near;
+
+		for (; next < points->count && count < BATCH; next++)
+			if (!cover->covered[next])
+				batch[count++] = next;
+		queries = lsh_points_subset(points, batch, count);
+		near = lsh_neighbors_of_all(cover->places->index, &queries, cover->searched + 1, false);
+		for (int i = 0; i < count; i++)
+			if (!cover->covered[batch[i]])
+				add_canopy(cover, batch[i], near + i * (cover->searched + 1) + 1);
+		lsh_big_free(near);
+		lsh_big_free(queries.values);
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
+/* A place that several canopies hold is absorbed by the nearest centre. */
+static LshCanopies
+absorb_places(const Cover *cover)
+{
+	const LshPoints *points = &cover->places->groups.points;
+	int32 *centers = lsh_big_array(int32, cover->count);
+	LshCanopies canopies = {
+		.owner = lsh_big_array(int32, points->count),
+		.radius = lsh_big_array(float, cover->count),
+		.cluster = lsh_big_array(int32, cover->count),
+	};
+
+	for (int canopy = 0; canopy < cover->count; canopy++)
+	{
+		centers[canopy] = cover->surveys[canopy].place;
+		canopies.radius[canopy] = cover->surveys[canopy].radius;
+	}
+	canopies.centers = lsh_points_subset(points, centers, cover->count);
+	if (cover->count < points->count)
+	{
+		LshNeighbor *near = lsh_neighbors_among(&canopies.centers, points, 1, false);
+
+		for (int place = 0; place < points->count; place++)
+			canopies.owner[place] = near[place].row;
+		lsh_big_free(near);
+	}
+	for (int canopy = 0; canopy < cover->count; canopy++)
+		canopies.owner[centers[canopy]] = canopy;
+	lsh_big_free(centers);
+	return canopies;
+}
+
+/* The dimension of the surface that the rows lie on, which says what a weight is worth in distance.
+ */
+static double
+typical_dimensions(const Cover *cover, double *scratch)
+{
+	for (int canopy = 0; canopy < cover->count; canopy++)
+		scratch[canopy] = cover->surveys[canopy].dimensions;
+	return Max(1, Min(lsh_select(scratch, cover->count, cover->count / 2),
+					  cover->places->groups.points.width));
+}
+
+/*
+ * How much levels vary by chance: the robust deviation of the difference between measuring over few
+ * neighbours and over all.  It is small for evenly spaced rows and large for random ones.
+ */
+static double
+roughness(const Cover *cover, double dimensions, double *scratch)
+{
+	double middle;
+
+	for (int canopy = 0; canopy < cover->count; canopy++)
+	{
+		const Survey *survey = &cover->surveys[canopy];
+
+		scratch[canopy] = survey->near_log_distance - survey->log_distance -
+						  (survey->near_log_weight - survey->log_weight) / dimensions;
+	}
+	middle = lsh_select(scratch, cover->count, cover->count / 2);
+	for (int canopy = 0; canopy < cover->count; canopy++)
+		scratch[canopy] = fabs(scratch[canopy] - middle);
+	return 1.4826 * lsh_select(scratch, cover->count, cover->count / 2);
+}
+
+static void
+find_overlaps(const Cover *cover, const LshCanopies *canopies, double dimensions,
+			  LshTerrain *terrain)
+{
+	terrain->overlaps = lsh_big_array(LshOverlap, (Size) cover->count * CONTACTS);
+	for (int canopy = 0; canopy < cover->count; canopy++)
+	{
+		const Survey *survey = &cover->surveys[canopy];
+		int first = terrain->noverlaps;
+
+		CHECK_FOR_INTERRUPTS();
+		for (int i = 0; i < CONTACTS && survey->contacts[i].row >= 0; i++)
+		{
+			int other = canopies->owner[survey->contacts[i].row];
+			bool known = other == canopy;
+			float gap;
+
+			for (int earlier = first; earlier < terrain->noverlaps; earlier++)
+				known |= terrain->overlaps[earlier].canopy[1] == other;
+			if (known)
+				continue;
+			gap = (float) (log(distance_of(survey->contacts[i])) - survey->log_weight / dimensions);
+			terrain->overlaps[terrain->noverlaps++] = (LshOverlap){
+				{canopy, other}, Max(gap, Max(terrain->level[canopy], terrain->level[other]))};
+		}
+	}
+}
+
+LshCanopies
+lsh_canopy_cover(const LshPlaces *places, bool every_place, LshTerrain *terrain)
+{
+	int count = places->groups.points.count;
+	int neighbors = lsh_canopy_neighbors(count);
+	Cover cover = {
+		.places = places,
+		.neighbors = neighbors,
+		.searched = Min(Max(neighbors, MIN_SEARCHED), count - 1),
+		.covering = every_place ? 0 : Max(0, neighbors - MIN_SEARCHED) / 3,
+		.covered = lsh_big_array(bool, count),
+		.surveys = lsh_big_array(Survey, Min(count, BATCH)),
+		.capacity = Min(count, BATCH),
+	};
+	LshCanopies canopies;
+	double *scratch;
+	double dimensions;
+
+	choose_centers(&cover);
+	canopies = absorb_places(&cover);
+	scratch = lsh_big_array(double, cover.count);
+	dimensions = typical_dimensions(&cover, scratch);
+	canopies.spacing = pow(Max(1, (double) count / neighbors / SITE_NEIGHBORHOODS), 1 / dimensions);
+	*terrain = (LshTerrain){
+		.level = lsh_big_array(float, cover.count),
+		.weight = lsh_big_array(double, cover.count),
+		.places = lsh_big_array(double, cover.count),
+		.neighbors = neighbors,
+		.chance = Max(VALLEY_ROUGHNESS * roughness(&cover, dimensions, scratch),
+					  -log(VALLEY_DENSITY) / dimensions),
+	};
+	for (int canopy = 0; canopy < cover.count; canopy++)
+		terrain->level[canopy] = (float) (cover.surveys[canopy].log_distance -
+										  cover.surveys[canopy].log_weight / dimensions);
+	for (int place = 0; place < count; place++)
+	{
+		terrain->weight[canopies.owner[place]] += places->groups.weight[place];
+		terrain->places[canopies.owner[place]]++;
+	}
+	find_overlaps(&cover, &canopies, dimensions, terrain);
+	lsh_big_free(scratch);
+	lsh_big_free(cover.covered);
+	lsh_big_free(cover.surveys);
+	return canopies;
+}
