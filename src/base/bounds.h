@@ -9,5 +9,6 @@
 #define LSH_MAX_TABLES 64
 #define LSH_MAX_SAMPLE_SIZE 50000000
 #define LSH_MAX_STRATA 100000
+#define LSH_MAX_WEIGHT 1e50 /* of a row, so that weighted sums stay finite */
 
 #endif

@@ -35,6 +35,24 @@ lsh_hash_double(uint64_t hash, double value)
 	return lsh_hash_add(hash, bits);
 }
 
+/* Bytes are read one by one, so byte order does not matter. */
+static inline uint64_t
+lsh_hash_bytes(uint64_t hash, const char *bytes, size_t length)
+{
+	uint64_t word = length;
+
+	for (size_t i = 0; i < length; i++)
+	{
+		word = word << 8 | (unsigned char) bytes[i];
+		if (i % 8 == 6)
+		{
+			hash = lsh_hash_add(hash, word);
+			word = 0;
+		}
+	}
+	return lsh_hash_add(hash ^ length, word);
+}
+
 /* A hash as a uniform number, never 0 or 1. */
 static inline double
 lsh_uniform(uint64_t hash)

@@ -34,7 +34,8 @@ extern void lsh_batch_clean(LshBatch *batch, const LshSpace *space, LshTally *ta
 
 extern void lsh_tally_init(LshTally *tally, const LshSpace *space);
 
-/* Writing stores the tally; reading adds the stored one to it. */
+/* Writing stores the count or tally; reading adds the stored one to it. */
+extern void lsh_count_walk(LshCodec *codec, const char *name, int64 *count);
 extern void lsh_tally_walk(LshCodec *codec, LshTally *tally, const LshSpace *space);
 
 #endif

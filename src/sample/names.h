@@ -8,6 +8,13 @@
 #include "base/codec.h"
 
 #define LSH_NULL_CODE 0.0
+#define LSH_MAX_CODE 0x1p52
+
+static inline bool
+lsh_is_code(double code)
+{
+	return code >= 0 && code <= LSH_MAX_CODE;
+}
 
 typedef struct LshNames LshNames;
 
@@ -15,6 +22,7 @@ typedef struct LshNames LshNames;
 extern double lsh_category_code(const char *text, int length);
 
 extern LshNames *lsh_names_create(void);
+extern void lsh_names_clear(LshNames *names);
 extern void lsh_names_free(LshNames *names);
 extern int lsh_names_count(const LshNames *names);
 
@@ -29,5 +37,14 @@ extern const char *lsh_names_text(const LshNames *names, double code);
 
 /* Store one category as its text.  Reading sets *code and adds the text to "names". */
 extern void lsh_names_walk_code(LshCodec *codec, const char *field, LshNames *names, double *code);
+
+/* Writing stores every name; reading adds the stored ones.  Not for JSON. */
+extern void lsh_names_walk(LshCodec *codec, LshNames *names);
+
+/* Sort codes and drop repeats, returning how many are left. */
+extern int lsh_codes_distinct(double *codes, int count);
+
+/* The index of a code among sorted ones, or -1. */
+extern int lsh_codes_find(const double *codes, int count, double code);
 
 #endif

@@ -58,8 +58,17 @@ typedef struct LshSample
 
 	/* For the rows themselves. */
 	struct LshSketch *sketch;
-	int32 *entry; /* [count] each row's entry in the sketch */
+	int32 *entry;	 /* [count] each row's entry in the sketch */
+	double *scratch; /* room for a tile of raw points */
 } LshSample;
+
+/*
+ * The sample of these picks, of which there is at least one.  Scaling is fitted to it if "rescale"
+ * or if the sketch has none.  The sketch must outlive the sample, and not change.
+ */
+struct LshPicks;
+extern LshSample *lsh_sample_create(struct LshSketch *sketch, const struct LshPicks *picks,
+									const LshOptions *options, bool rescale);
 
 /* The row as it was read, in float8: "raw" gets space->width doubles. */
 extern void lsh_sample_raw(const LshSample *sample, int row, double *raw);

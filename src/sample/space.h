@@ -61,6 +61,9 @@ extern void lsh_space_walk(LshCodec *codec, LshSpace **space);
 /* Whether points of one can be read as points of the other: names, kinds, lengths and metric. */
 extern bool lsh_space_same_features(const LshSpace *a, const LshSpace *b);
 
+/* Its name, or "x2" if it has none. */
+extern char *lsh_space_feature_name(const LshSpace *space, int feature);
+
 /* "methane", "embedding[3]" or "x2", for position 0 to width - 1 of a point. */
 extern char *lsh_space_position_name(const LshSpace *space, int position);
 

@@ -1,0 +1,47 @@
+/*
+ * Kernels that hash rows into counters and strata.
+ *
+ * They work on tiles of LSH_TILE rows, stored dimension by dimension, so that each lane is a row.
+ */
+#ifndef LSH_HASH_H
+#define LSH_HASH_H
+
+#include "kernel/isa.h"
+
+#define LSH_TILE 16
+
+/* Rows are folded by blocks of this many numbers, and may be read that far past their end. */
+#define LSH_FOLD_BLOCK 16
+
+/* Directions are applied this many at a time, so their count is padded to a multiple of it. */
+#define LSH_DIRECTION_GROUP 6
+
+typedef struct LshFolding
+{
+	int dims;
+	int ncat;
+	int folded;				  /* dimensions of the result: at most one block, or whole blocks */
+	const double *origin;	  /* [dims], padded with zeros to whole blocks */
+	const double *multiplier; /* the same */
+	const float *category;	  /* [ncat] the size of a category's step in each dimension */
+} LshFolding;
+
+/* Fold "count" rows, at most a tile, each of dims + ncat doubles.  Other lanes become zero. */
+LSH_DECLARE_KERNEL(void, lsh_fold_tile,
+				   (const LshFolding *folding, const double *rows, int count, float *tile));
+
+/*
+ * A direction is "folded" coefficients and then a constant.  Each of "tables" has "hashes"
+ * directions; a row's rounded projections on them give slots[table * LSH_TILE + row], an index
+ * into the counters of all tables.
+ */
+LSH_DECLARE_KERNEL(void, lsh_hash_tile,
+				   (const float *tile, int folded, const float *directions, int hashes, int tables,
+					int bits, uint32_t *slots));
+
+/* For each row, the first of "count" directions that gives the least projection. */
+LSH_DECLARE_KERNEL(void, lsh_least_direction,
+				   (const float *tile, int folded, const float *directions, int count,
+					int32_t *least));
+
+#endif

@@ -1,0 +1,187 @@
+/* Which rows of a sketch form the sample, and what each stands for. */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "common/pg_prng.h"
+#include "miscadmin.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/select.h"
+#include "sample/pick.h"
+
+typedef struct StratumCounts
+{
+	int kept;	/* in the sketch */
+	int usable; /* of those, not excluded */
+	int ranked;
+	int picked;
+} StratumCounts;
+
+bool
+lsh_sketch_settle(LshSketch *sketch)
+{
+	double threshold = sketch->threshold;
+	int under = 0;
+
+	lsh_sketch_trim(sketch, sketch->design.size);
+	for (int e = 0; e < sketch->count; e++)
+		under += sketch->entries[e].priority < sketch->threshold;
+	return isinf(threshold) || sketch->threshold < threshold || under >= sketch->design.size;
+}
+
+/* Every entry, in an order that does not depend on how the sketch was filled. */
+static int32 *
+canonical_order(const LshSketch *sketch, bool by_place)
+{
+	uint64 *keys = lsh_big_array(uint64, sketch->count);
+	int32 *order;
+
+	for (int e = 0; e < sketch->count; e++)
+		keys[e] = by_place ? sketch->entries[e].place : sketch->entries[e].id;
+	order = lsh_order(keys, sketch->count);
+	lsh_big_free(keys);
+	return order;
+}
+
+static int
+drop_excluded(int32 *entries, int count, const bool *excluded)
+{
+	int kept = 0;
+
+	for (int i = 0; i < count; i++)
+		if (excluded == NULL || !excluded[entries[i]])
+			entries[kept++] = entries[i];
+	return kept;
+}
+
+/* Keep the "size" picks of lowest rank, in their order.  Returns the next rank, or infinity. */
+static double
+keep_lowest(LshPicks *picks, const double *ranks, int size)
+{
+	double *scratch;
+	double next;
+	int ties = size;
+	int kept = 0;
+
+	if (picks->count <= size)
+		return INFINITY;
+	scratch = lsh_big_array(double, picks->count);
+	memcpy(scratch, ranks, sizeof(double) * picks->count);
+	next = lsh_select(scratch, picks->count, size);
+	lsh_big_free(scratch);
+
+	for (int i = 0; i < picks->count; i++)
+		ties -= ranks[i] < next;
+	for (int i = 0; i < picks->count; i++)
+		if (ranks[i] < next || (ranks[i] == next && ties-- > 0))
+			picks->entry[kept++] = picks->entry[i];
+	picks->count = kept;
+	picks->whole = false;
+	return next;
+}
+
+/* A row of priority u * g is under the threshold t with probability min(1, t / g). */
+static void
+pick_by_priority(const LshSketch *sketch, LshPicks *picks, int size, double *ranks)
+{
+	double threshold;
+
+	for (int i = 0; i < picks->count; i++)
+		ranks[i] = sketch->entries[picks->entry[i]].priority;
+	threshold = fmin(sketch->threshold, keep_lowest(picks, ranks, size));
+	for (int i = 0; i < picks->count; i++)
+	{
+		const LshEntry *entry = &sketch->entries[picks->entry[i]];
+
+		picks->stands_for[i] =
+			picks->whole ? 1 : fmax(entry->priority / threshold / lsh_uniform(entry->id), 1);
+	}
+
+	/* With equal chances the number of rows is known, and need not be estimated. */
+	if (sketch->design.sampler == LSH_UNIFORM && !sketch->design.weighted)
+	{
+		double rows = (double) sketch->tally.rows * picks->candidates / sketch->count;
+
+		for (int i = 0; i < picks->count; i++)
+			picks->stands_for[i] = rows / picks->count;
+	}
+}
+
+/*
+ * The sketch has a simple random sample of each stratum, and the picks are a smaller one.  Giving
+ * the next row to the stratum with the largest claim / sqrt(n (n + 1)) yields the best whole-number
+ * allocation (Wright, 2012), and first gives every stratum a row.
+ */
+static void
+pick_by_stratum(const LshSketch *sketch, LshPicks *picks, int size, double *ranks)
+{
+	const LshStrata *strata = sketch->strata;
+	StratumCounts *counts = lsh_big_array(StratumCounts, strata->count);
+
+	for (int e = 0; e < sketch->count; e++)
+		counts[(int) sketch->entries[e].group].kept++;
+	for (int i = 0; i < picks->count; i++)
+		counts[(int) sketch->entries[picks->entry[i]].group].usable++;
+	for (int i = 0; i < picks->count; i++)
+	{
+		int s = (int) sketch->entries[picks->entry[i]].group;
+		double rows = (double) strata->items[s].rows * counts[s].usable / counts[s].kept;
+		double n = counts[s].ranked++;
+
+		ranks[i] = sqrt(n * (n + 1)) / lsh_stratum_claim(strata, &strata->items[s], rows);
+	}
+	keep_lowest(picks, ranks, size);
+
+	for (int i = 0; i < picks->count; i++)
+		counts[(int) sketch->entries[picks->entry[i]].group].picked++;
+	for (int i = 0; i < picks->count; i++)
+	{
+		int s = (int) sketch->entries[picks->entry[i]].group;
+		double rows = (double) strata->items[s].rows * counts[s].usable / counts[s].kept;
+
+		picks->stands_for[i] = fmax(rows / counts[s].picked, 1);
+	}
+	lsh_big_free(counts);
+}
+
+static void
+shuffle(LshPicks *picks, uint64 seed)
+{
+	pg_prng_state random;
+
+	pg_prng_seed(&random, seed);
+	for (int i = picks->count - 1; i > 0; i--)
+	{
+		int j = (int) pg_prng_uint64_range(&random, 0, i);
+		int32 entry = picks->entry[i];
+		double stands_for = picks->stands_for[i];
+
+		CHECK_FOR_INTERRUPTS();
+		picks->entry[i] = picks->entry[j];
+		picks->stands_for[i] = picks->stands_for[j];
+		picks->entry[j] = entry;
+		picks->stands_for[j] = stands_for;
+	}
+}
+
+LshPicks
+lsh_pick(const LshSketch *sketch, int size, const bool *excluded, uint64 seed)
+{
+	LshPicks picks = {.whole = isinf(sketch->threshold)};
+	double *ranks = lsh_big_array(double, sketch->count);
+
+	/* The order of places, unlike their hashes, is the same however wide the table's rows are. */
+	picks.entry = canonical_order(sketch, sketch->design.ids_from_places && picks.whole &&
+											  sketch->count <= size);
+	picks.count = picks.candidates = drop_excluded(picks.entry, sketch->count, excluded);
+	picks.stands_for = lsh_big_array(double, Min(picks.count, size));
+	if (sketch->strata != NULL)
+		pick_by_stratum(sketch, &picks, size, ranks);
+	else
+		pick_by_priority(sketch, &picks, size, ranks);
+	lsh_big_free(ranks);
+	shuffle(&picks, seed);
+	return picks;
+}

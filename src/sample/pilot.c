@@ -1,0 +1,274 @@
+/* Planning the scan from a pilot sample. */
+#include "postgres.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "miscadmin.h"
+
+#include "base/memory.h"
+#include "base/select.h"
+#include "sample/pilot.h"
+#include "sample/sketch.h"
+
+/* The width is a multiple of the lower quartile of the distances to the nearest anchor row. */
+#define ANCHORS 64
+#define WIDTH_FACTOR 4.5
+
+/* FCASS takes four pivots for each cluster. */
+#define PIVOTS_PER_CLUSTER 4
+#define PIVOTS_WITHOUT_K 64
+
+/* A stratum's variance is shrunk towards the pooled one as if by this many more pilot rows. */
+#define SHRINK_ROWS 2
+
+/* The lightest row counts as one, unless the median row would then count as more than this. */
+#define MEDIAN_UNITS 16
+
+/* The first rows of a sample, folded, one after another. */
+typedef struct Folded
+{
+	int count;
+	int dims;
+	double *points;
+	LshTile *tiles;
+} Folded;
+
+int
+lsh_fold_sample(const LshSample *sample, LshFolder *folder, int first, LshTile *tile)
+{
+	int count = Min(LSH_TILE, sample->points.count - first);
+	Size width = sample->space->width;
+
+	CHECK_FOR_INTERRUPTS();
+	for (int r = 0; r < count; r++)
+		lsh_sample_raw(sample, first + r, sample->scratch + r * width);
+	lsh_fold(folder, sample->scratch, count, tile);
+	return count;
+}
+
+static Folded
+fold_prefix(const LshSample *sample, int most, uint64 seed)
+{
+	LshFolder *folder = lsh_folder_create(sample->space, seed);
+	Folded folded = {Min(sample->points.count, most), lsh_folded_dims(sample->space), NULL, NULL};
+
+	folded.points = lsh_big_array(double, (Size) folded.count *folded.dims);
+	folded.tiles = lsh_big_array(LshTile, folded.count / LSH_TILE + 1);
+	for (int row = 0; row < folded.count; row++)
+	{
+		LshTile *tile = &folded.tiles[row / LSH_TILE];
+
+		if (row % LSH_TILE == 0)
+			lsh_fold_sample(sample, folder, row, tile);
+		for (int i = 0; i < folded.dims; i++)
+			folded.points[(Size) row * folded.dims + i] =
+				tile->values[i * LSH_TILE + row % LSH_TILE];
+	}
+	return folded;
+}
+
+static void
+free_folded(Folded *folded)
+{
+	lsh_big_free(folded->points);
+	lsh_big_free(folded->tiles);
+}
+
+/* Each row's nearest among the first "count". */
+static int32 *
+nearest_of_first(const Folded *folded, int count)
+{
+	LshPivots *pivots = lsh_pivots_create(folded->points, count, folded->dims);
+	int32 *nearest = palloc(sizeof(int32) * (folded->count + LSH_TILE));
+
+	for (int row = 0; row < folded->count; row += LSH_TILE)
+	{
+		CHECK_FOR_INTERRUPTS();
+		lsh_nearest_pivots(pivots, &folded->tiles[row / LSH_TILE], nearest + row);
+	}
+	return nearest;
+}
+
+static double
+distance2(const double *a, const double *b, int dims)
+{
+	double sum = 0;
+
+	for (int i = 0; i < dims; i++)
+		sum += (a[i] - b[i]) * (a[i] - b[i]);
+	return sum;
+}
+
+/* A width that keeps the anchors apart, for when every row repeats one of them. */
+static double
+width_between_anchors(const Folded *folded, int anchors)
+{
+	double least = INFINITY;
+
+	for (Size a = 0; a < (Size) anchors; a++)
+		for (Size b = 0; b < a; b++)
+		{
+			double apart = distance2(folded->points + a * folded->dims,
+									 folded->points + b * folded->dims, folded->dims);
+
+			least = apart > 0 ? fmin(least, apart) : least;
+		}
+	return isinf(least) ? 1 : sqrt(least) / 2;
+}
+
+double
+lsh_pilot_width(const LshSample *pilot, uint64 seed)
+{
+	Folded folded = fold_prefix(pilot, LSH_PILOT_ROWS, seed);
+	int anchors = Max(Min(ANCHORS, folded.count / 4), 1);
+	int32 *nearest = nearest_of_first(&folded, anchors);
+	double *distances = palloc(sizeof(double) * folded.count);
+	int count = 0;
+	double width;
+
+	for (int row = anchors; row < folded.count; row++)
+	{
+		distances[count] =
+			distance2(folded.points + (Size) row * folded.dims,
+					  folded.points + (Size) nearest[row] * folded.dims, folded.dims);
+		count += distances[count] > 0;
+	}
+	width = count > 0 ? WIDTH_FACTOR * sqrt(lsh_select(distances, count, count / 4))
+					  : width_between_anchors(&folded, anchors);
+	pfree(distances);
+	pfree(nearest);
+	free_folded(&folded);
+	return width / pilot->space->gain;
+}
+
+double
+lsh_weight_unit(const double *weights, int count)
+{
+	int used = Min(count, LSH_PILOT_ROWS);
+	double *copy = memcpy(palloc(sizeof(double) * used), weights, sizeof(double) * used);
+	double unit = fmax(lsh_select(copy, used, 0), lsh_select(copy, used, used / 2) / MEDIAN_UNITS);
+
+	pfree(copy);
+	return fmax(unit, DBL_MIN);
+}
+
+int
+lsh_pivot_count(const LshOptions *options, int size)
+{
+	int usual = options->k > 0 ? PIVOTS_PER_CLUSTER * options->k : PIVOTS_WITHOUT_K;
+
+	if (options->strata > size)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("%d strata do not fit in a sample of %d rows", options->strata, size),
+				 errdetail("Every stratum must appear in the sample."),
+				 errhint("Raise sample_size or lower \"strata\".")));
+	return options->strata > 0 ? options->strata
+							   : Max(Min(usual, Min(size / 2, LSH_PILOT_ROWS)), 1);
+}
+
+/*
+ * Set the plan's known strata and spreads from the code of each folded row.  "mean" and "square"
+ * get the averages, over the rows, of their stratum's standard deviation and variance.
+ */
+static void
+measure_spreads(LshStrataPlan *plan, const Folded *folded, const double *codes, double *mean,
+				double *square)
+{
+	Size dims = folded->dims;
+	double *means;
+	double *rows;
+	double pooled = 0;
+
+	plan->codes = palloc(sizeof(double) * folded->count);
+	memcpy(plan->codes, codes, sizeof(double) * folded->count);
+	plan->nknown = lsh_codes_distinct(plan->codes, folded->count);
+	plan->spreads = palloc0(sizeof(double) * plan->nknown);
+	means = lsh_big_array(double, plan->nknown *dims);
+	rows = palloc0(sizeof(double) * plan->nknown);
+
+	/* Welford's update; "spreads" holds sums of squares for now. */
+	for (int row = 0; row < folded->count; row++)
+	{
+		int s = lsh_codes_find(plan->codes, plan->nknown, codes[row]);
+		const double *point = folded->points + row * dims;
+		double added = distance2(point, means + s * dims, folded->dims) * rows[s] / (rows[s] + 1);
+
+		rows[s]++;
+		plan->spreads[s] += added;
+		pooled += added;
+		for (Size i = 0; i < dims; i++)
+			means[s * dims + i] += (point[i] - means[s * dims + i]) / rows[s];
+	}
+	pooled /= Max(folded->count - plan->nknown, 1);
+
+	*mean = *square = 0;
+	for (int s = 0; s < plan->nknown; s++)
+	{
+		double variance = (plan->spreads[s] + SHRINK_ROWS * pooled) / (rows[s] - 1 + SHRINK_ROWS);
+
+		plan->spreads[s] = pooled > 0 ? sqrt(variance / pooled) : 1;
+		*mean += sqrt(variance) * rows[s] / folded->count;
+		*square += variance * rows[s] / folded->count;
+	}
+	lsh_big_free(means);
+}
+
+static int
+plan_strata(LshDesign *design, const LshSample *pilot, double rows, const LshOptions *options)
+{
+	LshStrataPlan *plan = &design->strata;
+	Folded folded = fold_prefix(pilot, pilot->points.count, options->seed);
+	double *codes = palloc(sizeof(double) * folded.count);
+	int size = design->size;
+	int32 *nearest = NULL;
+	double mean;
+	double square;
+
+	plan->allocation = options->allocation;
+	plan->most = options->sample_size > 0 ? Min(size, LSH_MAX_STRATA) : LSH_MAX_STRATA;
+	if (!design->grouped)
+	{
+		plan->npivots = Min(lsh_pivot_count(options, size), folded.count);
+		plan->pivots = palloc(sizeof(double) * plan->npivots * folded.dims);
+		memcpy(plan->pivots, folded.points, sizeof(double) * plan->npivots * folded.dims);
+		nearest = nearest_of_first(&folded, plan->npivots);
+	}
+	for (int row = 0; row < folded.count; row++)
+		codes[row] = nearest ? nearest[row] : pilot->sketch->entries[pilot->entry[row]].group;
+	measure_spreads(plan, &folded, codes, &mean, &square);
+	free_folded(&folded);
+
+	/* Cochran, Sampling Techniques, section 5.9: the size that gives the mean this variance. */
+	if (!isnan(options->precision))
+	{
+		double error = options->precision * pilot->space->gain;
+		double per_row = options->allocation == LSH_NEYMAN ? mean * mean : square;
+
+		size =
+			(int) fmax(fmin(ceil(per_row / (error * error + square / rows)), LSH_MAX_SAMPLE_SIZE),
+					   Max(plan->npivots, options->k));
+	}
+
+	/* Enough that each stratum nearly always has its share to pick from. */
+	design->size = Max(size, 1) + Max(size / 2, LSH_PILOT_ROWS);
+	return Max(size, 1);
+}
+
+int
+lsh_design_from_pilot(LshDesign *design, const LshSample *pilot, double rows,
+					  const LshOptions *options)
+{
+	int size = design->size;
+
+	design->space = pilot->space;
+	design->sampler = options->sampler;
+	design->hashed = options->sampler == LSH_DENSITY || options->prune;
+	design->hashing = lsh_hashing_for(options, pilot->hashing.width, rows);
+	design->hashing.weight_unit = pilot->hashing.weight_unit;
+	if (options->sampler == LSH_STRATIFIED)
+		size = plan_strata(design, pilot, rows, options);
+	design->spare = lsh_spare_rows(design->size);
+	return size;
+}

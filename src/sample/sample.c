@@ -1,0 +1,236 @@
+/* From picked rows to the sample that algorithms work on. */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+
+#include "base/memory.h"
+#include "kernel/rows.h"
+#include "sample/pick.h"
+#include "sample/pilot.h"
+#include "sample/scaling.h"
+
+void
+lsh_sample_raw(const LshSample *sample, int row, double *raw)
+{
+	const LshStore *store = &sample->sketch->points;
+
+	/* Callers mostly go through the rows in order, and those lie scattered in the store. */
+	if (row + 8 < sample->points.count)
+		__builtin_prefetch(lsh_store_row(store, sample->entry[row + 8]));
+	lsh_store_get(store, sample->entry[row], raw);
+	if (sample->space->missing == LSH_MISSING_MEAN)
+		lsh_space_clean(sample->space, raw, false);
+}
+
+void
+lsh_sample_to_working(const LshSample *sample, const double *raw, float *working)
+{
+	const LshSpace *space = sample->space;
+	double *scaled = sample->scratch + space->width;
+
+	lsh_space_scale(space, raw, scaled);
+	LSH_KERNEL(lsh_round_to_floats)(scaled, space->gain, space->dims, working);
+	for (int c = 0; c < space->ncat; c++)
+		working[space->dims + c] = (float) lsh_codes_find(
+			sample->codes[c], sample->points.levels[c], raw[space->dims + c]);
+}
+
+void
+lsh_sample_to_raw(const LshSample *sample, const float *working, double *raw)
+{
+	const LshSpace *space = sample->space;
+
+	for (int i = 0; i < space->dims; i++)
+		raw[i] = working[i] / space->gain;
+	for (int c = 0; c < space->ncat; c++)
+	{
+		int level = (int) working[space->dims + c];
+
+		raw[space->dims + c] = level < 0 ? LSH_NULL_CODE : sample->codes[c][level];
+	}
+	lsh_space_unscale(space, raw, raw);
+}
+
+double
+lsh_sample_working_distance(const LshSample *sample, double shown)
+{
+	const LshSpace *space = sample->space;
+
+	return (space->metric == LSH_COSINE ? sqrt(2 * shown) : shown) * space->gain;
+}
+
+LshPoints
+lsh_points_subset(const LshPoints *points, const int32 *rows, int count)
+{
+	LshPoints subset = *points;
+
+	subset.count = count;
+	subset.values = lsh_big_array(float, (Size) count * points->width);
+	for (int i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		memcpy(lsh_point(&subset, i), lsh_point(points, rows[i]), sizeof(float) * points->width);
+	}
+	return subset;
+}
+
+static void
+number_categories(LshSample *sample)
+{
+	const LshSpace *space = sample->space;
+	float *mismatch = palloc(sizeof(float) * space->ncat);
+	int *levels = palloc(sizeof(int) * space->ncat);
+	int count = sample->points.count;
+
+	sample->codes = palloc(sizeof(double *) * space->ncat);
+	for (int c = 0; c < space->ncat; c++)
+	{
+		double *codes = lsh_big_array(double, count);
+		double step = fmin(space->scale[space->dims + c] * space->gain, LSH_FLOAT_LIMIT);
+		double recent[64] = {0};
+		int listed = 0;
+
+		/* Most columns have few values, and this spares sorting their repeats. */
+		for (int row = 0; row < count; row++)
+		{
+			double code =
+				lsh_store_number(&sample->sketch->points, sample->entry[row], space->dims + c);
+			double *seen = &recent[(uint64) code % lengthof(recent)];
+
+			if (*seen != code + 1)
+				codes[listed++] = code;
+			*seen = code + 1;
+		}
+		levels[c] = lsh_codes_distinct(codes, listed);
+		sample->codes[c] = lsh_big_resize(codes, levels[c], sizeof(double));
+		mismatch[c] = (float) (step * step);
+	}
+	sample->points.mismatch = mismatch;
+	sample->points.levels = levels;
+}
+
+static void
+make_working_points(LshSample *sample)
+{
+	const LshSpace *space = sample->space;
+	LshPoints *points = &sample->points;
+
+	points->dims = space->dims;
+	points->ncat = space->ncat;
+	points->width = space->width;
+	points->spherical = space->metric == LSH_COSINE;
+	points->values = lsh_big_array(float, (Size) points->count * points->width);
+	number_categories(sample);
+	for (int row = 0; row < points->count; row++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		lsh_sample_raw(sample, row, sample->scratch);
+		lsh_sample_to_working(sample, sample->scratch, lsh_point(points, row));
+	}
+}
+
+static void
+set_density(LshSample *sample, int row, const LshCounters *counters, const uint32 *slots,
+			int stride)
+{
+	double density = Max(lsh_counters_density(counters, slots, stride), 1);
+
+	sample->density[row] = (float) density;
+	sample->crowding[row] = (float) lsh_crowding(&counters->hashing, density);
+}
+
+static void
+density_from_sketch(LshSample *sample)
+{
+	const LshSketch *sketch = sample->sketch;
+
+	sample->hashing = sketch->design.hashing;
+	for (int row = 0; row < sample->points.count; row++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		set_density(sample, row, sketch->counters, lsh_sketch_slots(sketch, sample->entry[row]), 1);
+	}
+	lsh_counters_describe(sketch->counters, &sample->background, &sample->counted);
+}
+
+/* The scan hashed nothing, so count the sample's own rows. */
+static void
+density_from_sample(LshSample *sample, const LshOptions *options)
+{
+	int count = sample->points.count;
+	bool alike = sample->sampler != LSH_STRATIFIED && !sample->sketch->design.weighted;
+	LshFolder *folder = lsh_folder_create(sample->space, options->seed);
+	LshHashing hashing = lsh_hashing_for(options, lsh_pilot_width(sample, options->seed), count);
+	LshHasher *hasher = lsh_hasher_create(sample->space, &hashing);
+	Size tile_slots = (Size) hashing.tables * LSH_TILE;
+	uint32 *slots = lsh_big_array(uint32, (count / LSH_TILE + 1) * tile_slots);
+	LshCounters *counters;
+
+	sample->hashing = hashing;
+	if (!alike)
+		hashing.weight_unit = lsh_weight_unit(sample->weight, count);
+	counters = lsh_counters_create(&hashing);
+	for (int first = 0; first < count; first += LSH_TILE)
+	{
+		uint32 *own = slots + first / LSH_TILE * tile_slots;
+		LshTile tile;
+		int rows = lsh_fold_sample(sample, folder, first, &tile);
+
+		lsh_hash(hasher, &tile, own);
+		lsh_counters_add(counters, own, alike ? NULL : sample->weight + first, rows);
+	}
+	for (int row = 0; row < count; row++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		set_density(sample, row, counters, slots + row / LSH_TILE * tile_slots + row % LSH_TILE,
+					LSH_TILE);
+	}
+	lsh_counters_describe(counters, &sample->background, &sample->counted);
+	lsh_big_free(counters->counts);
+	lsh_big_free(slots);
+}
+
+LshSample *
+lsh_sample_create(LshSketch *sketch, const LshPicks *picks, const LshOptions *options, bool rescale)
+{
+	LshSample *sample = palloc0(sizeof(LshSample));
+	const LshDesign *design = &sketch->design;
+	int count = picks->count;
+	double weight_unit = 1;
+
+	sample->space = lsh_space_copy(design->space);
+	sample->sampler = options->sampler == LSH_EVERY_ROW ? LSH_EVERY_ROW : design->sampler;
+	sample->tally = sketch->tally;
+	sample->whole = picks->whole;
+	sample->points.count = count;
+	sample->stands_for = picks->stands_for;
+	sample->names = sketch->names;
+	sample->sketch = sketch;
+	sample->entry = picks->entry;
+	sample->scratch = palloc0(sizeof(double) * (LSH_TILE * design->space->width + LSH_FOLD_BLOCK));
+
+	sample->weight = lsh_big_array(double, count);
+	for (int row = 0; row < count; row++)
+		sample->weight[row] = design->weighted ? sketch->entries[picks->entry[row]].weight : 1;
+	if (design->weighted)
+		weight_unit = lsh_weight_unit(sample->weight, count);
+	for (int row = 0; row < count; row++)
+		sample->weight[row] *= sample->stands_for[row];
+
+	if (rescale || !sample->space->scaled)
+		lsh_fit_scaling(sample, options);
+	make_working_points(sample);
+
+	sample->density = lsh_big_array(float, count);
+	sample->crowding = lsh_big_array(float, count);
+	if (design->hashed)
+		density_from_sketch(sample);
+	else
+	{
+		density_from_sample(sample, options);
+		sample->hashing.weight_unit = weight_unit;
+	}
+	return sample;
+}

@@ -1,0 +1,263 @@
+/* Filling a sketch. */
+#include "postgres.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "miscadmin.h"
+
+#include "base/bounds.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/select.h"
+#include "sample/sketch.h"
+
+/* Pairs of equal ids per row.  Below this they add next to nothing to the sample's variance. */
+#define HARMLESS_REPEATS 0.05
+
+LshSketch *
+lsh_sketch_create(const LshDesign *design)
+{
+	LshSketch *sketch = palloc0(sizeof(LshSketch));
+	const LshSpace *space = design->space;
+
+	sketch->context = CurrentMemoryContext;
+	sketch->design = *design;
+	sketch->threshold = INFINITY;
+	lsh_tally_init(&sketch->tally, space);
+	sketch->entries = lsh_big_array(LshEntry, 0);
+	lsh_store_init(&sketch->points, space->width);
+	sketch->names = lsh_names_create();
+	if (design->hashed || design->strata.npivots > 0)
+		sketch->folder = lsh_folder_create(space, design->hashing.seed);
+	if (design->hashed)
+	{
+		sketch->hasher = lsh_hasher_create(space, &design->hashing);
+		sketch->counters = lsh_counters_create(&design->hashing);
+		sketch->slots = lsh_big_array(uint32, 0);
+	}
+	if (design->sampler == LSH_STRATIFIED)
+		sketch->strata = lsh_strata_create(&sketch->design.strata);
+	if (design->strata.npivots > 0)
+		sketch->pivots = lsh_pivots_create(design->strata.pivots, design->strata.npivots,
+										   lsh_folded_dims(space));
+	if (design->count_repeats)
+		sketch->id_counts = lsh_big_array(uint32, LSH_ID_COUNTERS);
+	return sketch;
+}
+
+static double
+priority_of(const LshSketch *sketch, const LshEntry *entry, const uint32 *slots, int stride)
+{
+	double priority = lsh_uniform(entry->id);
+
+	if (sketch->strata != NULL)
+	{
+		const LshStratum *stratum = &sketch->strata->items[(int) entry->group];
+		double rows = (double) Max(stratum->rows, 1);
+
+		return priority * (rows / lsh_stratum_claim(sketch->strata, stratum, rows));
+	}
+	if (sketch->design.sampler == LSH_DENSITY)
+		priority *= lsh_crowding(&sketch->design.hashing,
+								 lsh_counters_density(sketch->counters, slots, stride));
+	priority /= entry->weight;
+	return Min(priority, DBL_MAX);
+}
+
+static void
+move_entry(LshSketch *sketch, int from, int to)
+{
+	LshStore *points = &sketch->points;
+
+	sketch->entries[to] = sketch->entries[from];
+	if (sketch->slots != NULL)
+		memcpy(lsh_sketch_slots(sketch, to), lsh_sketch_slots(sketch, from),
+			   sizeof(uint32) * sketch->design.hashing.tables);
+	if (!sketch->design.deferred)
+		memcpy(lsh_store_row(points, to), lsh_store_row(points, from),
+			   (Size) points->width * points->number_size);
+}
+
+static void
+forget_unused_names(LshSketch *sketch)
+{
+	const LshSpace *space = sketch->design.space;
+	MemoryContext caller = MemoryContextSwitchTo(sketch->context);
+	LshNames *used = lsh_names_create();
+
+	MemoryContextSwitchTo(caller);
+	for (int e = 0; e < sketch->count; e++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		for (int i = space->dims; i < space->width; i++)
+			lsh_names_copy(used, sketch->names, lsh_store_number(&sketch->points, e, i));
+	}
+	lsh_names_free(sketch->names);
+	sketch->names = used;
+}
+
+void
+lsh_sketch_trim(LshSketch *sketch, int count)
+{
+	double *priorities = sketch->count > count ? lsh_big_array(double, sketch->count) : NULL;
+	int before = sketch->count;
+
+	for (int e = 0; e < sketch->count; e++)
+	{
+		LshEntry *entry = &sketch->entries[e];
+
+		CHECK_FOR_INTERRUPTS();
+		entry->priority = priority_of(sketch, entry, lsh_sketch_slots(sketch, e), 1);
+		if (priorities != NULL)
+			priorities[e] = entry->priority;
+	}
+	if (priorities != NULL)
+		sketch->threshold = fmin(sketch->threshold, lsh_select(priorities, sketch->count, count));
+	lsh_big_free(priorities);
+
+	/* Going backwards, the last entry is always one that stays. */
+	for (int e = sketch->count - 1; e >= 0; e--)
+	{
+		const LshEntry *entry = &sketch->entries[e];
+
+		CHECK_FOR_INTERRUPTS();
+		if (entry->priority < sketch->threshold || lsh_entry_leads_stratum(sketch, entry))
+			continue;
+		if (e != --sketch->count)
+			move_entry(sketch, sketch->count, e);
+	}
+	if (sketch->count < before && lsh_names_count(sketch->names) > 0)
+		forget_unused_names(sketch);
+}
+
+/* Grow with the rows up to a limit, and from then on drop rows instead. */
+static void
+make_room(LshSketch *sketch)
+{
+	const LshDesign *design = &sketch->design;
+	int kept = design->size + design->spare;
+	int64 limit = kept + design->size / 2 + 256 + (sketch->strata ? 2 * sketch->strata->count : 0);
+
+	if (sketch->capacity >= limit)
+	{
+		lsh_sketch_trim(sketch, kept);
+		if (sketch->count < sketch->capacity - design->size / 4)
+			return;
+		limit = 2 * (int64) sketch->capacity; /* only if rows that lead a stratum share an id */
+	}
+	sketch->capacity = (int) Min(Max(4 * (int64) sketch->capacity, 32), Min(limit, PG_INT32_MAX));
+	sketch->entries = lsh_big_resize(sketch->entries, sketch->capacity, sizeof(LshEntry));
+	if (design->hashed)
+		sketch->slots = lsh_big_resize(sketch->slots, sketch->capacity,
+									   sizeof(uint32) * design->hashing.tables);
+	if (!design->deferred)
+		lsh_store_resize(&sketch->points, sketch->capacity);
+}
+
+void
+lsh_sketch_put_point(LshSketch *sketch, int entry, const double *point, const LshNames *names)
+{
+	const LshSpace *space = sketch->design.space;
+
+	lsh_store_put(&sketch->points, entry, point);
+	for (int i = space->dims; i < space->width; i++)
+		lsh_names_copy(sketch->names, names, point[i]);
+}
+
+void
+lsh_sketch_offer(LshSketch *sketch, LshEntry entry, const uint32 *slots, int stride,
+				 const double *point, const LshNames *names)
+{
+	entry.priority = priority_of(sketch, &entry, slots, stride);
+	if (entry.priority >= sketch->threshold && !lsh_entry_leads_stratum(sketch, &entry))
+		return;
+	if (sketch->count == sketch->capacity)
+		make_room(sketch);
+	sketch->entries[sketch->count] = entry;
+	for (int table = 0; sketch->slots != NULL && table < sketch->design.hashing.tables; table++)
+		lsh_sketch_slots(sketch, sketch->count)[table] = slots[(Size) table * stride];
+	if (!sketch->design.deferred)
+		lsh_sketch_put_point(sketch, sketch->count, point, names);
+	sketch->count++;
+}
+
+/* Count a row in its stratum.  Returns whether it could be worth keeping. */
+static bool
+count_in_stratum(LshSketch *sketch, LshEntry *entry, int index)
+{
+	LshStratum *stratum = &sketch->strata->items[index];
+
+	entry->group = index;
+	stratum->rows++;
+	stratum->least_id = Min(stratum->least_id, entry->id);
+	return stratum->least_id == entry->id || sketch->design.strata.allocation == LSH_EQUAL ||
+		   lsh_uniform(entry->id) <= 2 * sketch->threshold * Max(stratum->spread, 1);
+}
+
+static void
+add_tile(LshSketch *sketch, const LshBatch *batch, int first, int count, double least_crowding)
+{
+	Size width = sketch->design.space->width;
+	const double *points = batch->points + first * width;
+	const double *weights = batch->weights != NULL ? batch->weights + first : NULL;
+	uint32 slots[LSH_MAX_TABLES * LSH_TILE];
+	int32 nearest[LSH_TILE];
+	LshTile tile;
+
+	/* Most rows are ruled out by their id alone.  The margin covers rounding. */
+	double bound = sketch->threshold / least_crowding * (1 + 0x1p-40);
+
+	if (sketch->folder != NULL)
+		lsh_fold(sketch->folder, points, count, &tile);
+	if (sketch->hasher != NULL)
+	{
+		lsh_hash(sketch->hasher, &tile, slots);
+		lsh_counters_add(sketch->counters, slots, weights, count);
+	}
+	if (sketch->pivots != NULL)
+		lsh_nearest_pivots(sketch->pivots, &tile, nearest);
+
+	for (int r = 0; r < count; r++)
+	{
+		LshEntry entry = {.id = batch->ids[first + r], .weight = weights != NULL ? weights[r] : 1};
+
+		if (sketch->strata == NULL && lsh_uniform(entry.id) > bound * entry.weight)
+			continue;
+		if (entry.weight == 0)
+			continue;
+		entry.place = batch->places[first + r];
+		entry.group = batch->groups != NULL ? batch->groups[first + r] : 0;
+		if (sketch->strata == NULL ||
+			count_in_stratum(sketch, &entry,
+							 sketch->pivots != NULL
+								 ? nearest[r]
+								 : lsh_strata_index(sketch->strata, entry.group)))
+			lsh_sketch_offer(sketch, entry, slots + r, LSH_TILE, points + r * width, batch->names);
+	}
+}
+
+void
+lsh_sketch_add(LshSketch *sketch, LshBatch *batch)
+{
+	const LshDesign *design = &sketch->design;
+	double least_crowding = design->sampler == LSH_DENSITY ? lsh_crowding(&design->hashing, 1) : 1;
+
+	lsh_batch_clean(batch, design->space, &sketch->tally);
+	for (int r = 0; sketch->id_counts != NULL && r < batch->count; r++)
+		sketch->id_counts[batch->ids[r] % LSH_ID_COUNTERS]++;
+	for (int first = 0; first < batch->count; first += LSH_TILE)
+		add_tile(sketch, batch, first, Min(LSH_TILE, batch->count - first), least_crowding);
+}
+
+/* Compare the pairs of rows that share a counter with the number that chance would give. */
+bool
+lsh_sketch_ids_repeat(const LshSketch *sketch)
+{
+	double rows = (double) sketch->tally.rows;
+	double pairs = 0;
+
+	for (int i = 0; i < LSH_ID_COUNTERS; i++)
+		pairs += sketch->id_counts[i] * (sketch->id_counts[i] - 1.0) / 2;
+	return pairs - rows * (rows - 1) / 2 / LSH_ID_COUNTERS > HARMLESS_REPEATS * rows;
+}
