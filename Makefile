@@ -2,6 +2,7 @@ EXTENSION = lshsample
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" lshsample.control)
 MODULE_big = lshsample
 DATA_built = sql/lshsample--$(EXTVERSION).sql
+DATA = $(wildcard sql/updates/*.sql)
 
 # Each *_simd.c is compiled once per instruction set; see src/kernel/isa.h.
 SIMD_SOURCES = $(wildcard src/kernel/*_simd.c)
@@ -12,11 +13,14 @@ endif
 
 # Without fused multiply-adds every CPU rounds alike, which bucket keys depend on.
 PG_CPPFLAGS = -Isrc -idirafter src/pg/fallback -ffp-contract=off -fno-math-errno -MMD -MP
+PG_CPPFLAGS += -isystem $(includedir_server)
 PG_CFLAGS = -Wno-declaration-after-statement -pthread
 SHLIB_LINK = -lm -pthread
 EXTRA_CLEAN = $(OBJS:.o=.d)
 
-REGRESS = $(sort $(basename $(notdir $(wildcard test/sql/*.sql))))
+# The tests named pgvector* run where that extension is installed.
+REGRESS = $(filter-out $(if $(wildcard $(datadir)/extension/vector.control),,pgvector%), \
+	$(sort $(basename $(notdir $(wildcard test/sql/*.sql)))))
 REGRESS_OPTS = --inputdir=test --load-extension=lshsample --encoding=UTF8
 ISOLATION = $(sort $(basename $(notdir $(wildcard test/specs/*.spec))))
 ISOLATION_OPTS = $(REGRESS_OPTS)
@@ -24,8 +28,20 @@ ISOLATION_OPTS = $(REGRESS_OPTS)
 # JIT has nothing to inline here, and bitcode would make clang a build dependency.
 override with_llvm = no
 
+# Builds for the sanitizers and the fuzzer.
+ifdef VARIANT
+include test/instrument/variants.mk
+endif
+
+# These goals set up what they need, so they must start without PostgreSQL.
+TASKS = test demo bench lint fuzz dist deb
+ifneq (,$(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)))
+
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
+ifeq (,$(wildcard $(PGXS)))
+$(error PostgreSQL's development files are missing: install them, or set PG_CONFIG)
+endif
 include $(PGXS)
 
 # A packaged PostgreSQL can name a compiler that only its own builders had.
@@ -50,3 +66,34 @@ src/kernel/%.o: CFLAGS += -O3
 		-DLSH_BUILD_AVX512 -c -o $@ $<
 
 -include $(OBJS:.o=.d)
+
+endif
+
+.PHONY: $(TASKS)
+
+test:
+	@scripts/install-packages test
+	@test/run $(TESTS)
+
+demo:
+	@scripts/install-packages server
+	@scripts/with-server -c 'shared_buffers = 512MB' demo/run $(ROWS)
+
+bench:
+	@scripts/install-packages server
+	@scripts/with-server -c 'shared_buffers = 4GB' -c 'jit = off' test/bench/run $(BENCH)
+
+lint:
+	@scripts/install-packages lint
+	@scripts/lint
+
+fuzz:
+	@scripts/install-packages sanitize
+	@test/fuzz/run $(FUZZ)
+
+dist:
+	@scripts/package source
+
+deb:
+	@scripts/install-packages deb
+	@scripts/package deb

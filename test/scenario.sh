@@ -25,8 +25,7 @@ skip_all() {
 
 # require_extension NAME
 require_extension() {
-	[ -e "$("${PG_CONFIG:-pg_config}" --sharedir)/extension/$1.control" ] ||
-		skip_all "$1 is not installed"
+	has_extension "$1" || skip_all "$1 is not installed"
 }
 
 # ok CLAIM COMMAND...: the command succeeds.

@@ -86,11 +86,23 @@ link_installation() {
 	export PATH=$source:$PATH
 }
 
+# The server is not instrumented, so it must be handed the sanitizers' runtime.  It frees nothing
+# at exit, and it measures its stack by the addresses of locals.
+preload_sanitizers() {
+	SERVER_ENV="LD_PRELOAD=$(clang -print-file-name="libclang_rt.asan-$(uname -m).so")"
+	SERVER_ENV+=" ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1"
+	SERVER_ENV+=":allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1"
+	export SERVER_ENV
+}
+
 # stage_extension [PG_CONFIG]: build the extension, and stage it with that PostgreSQL.
 stage_extension() {
-	local config=${1:-${PG_CONFIG:-pg_config}} stage
+	local config=${1:-${PG_CONFIG:-pg_config}} stage directory
 	stage=$(mktemp -d "$scratch/stage.XXXXXX")
-	make -s -C "$(build_directory "$config")" install PG_CONFIG="$config" DESTDIR="$stage" >&2
+	directory=$(build_directory "$config")
+	MAKEFLAGS='' make -s -j "$(getconf _NPROCESSORS_ONLN)" -C "$directory" install \
+		PG_CONFIG="$config" DESTDIR="$stage" >&2
+	[ -z "${VARIANT:-}" ] || preload_sanitizers
 	link_installation "$config" "$stage"
 }
 
@@ -170,4 +182,9 @@ sql() {
 # install_fixtures NAME: the extension and schema "fixtures", in database $PGDATABASE.
 install_fixtures() {
 	sql "$1" 'CREATE EXTENSION lshsample' '\i test/fixtures.sql'
+}
+
+# has_extension NAME
+has_extension() {
+	[ -e "$("${PG_CONFIG:-pg_config}" --sharedir)/extension/$1.control" ]
 }
