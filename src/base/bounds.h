@@ -10,5 +10,7 @@
 #define LSH_MAX_SAMPLE_SIZE 50000000
 #define LSH_MAX_STRATA 100000
 #define LSH_MAX_WEIGHT 1e50 /* of a row, so that weighted sums stay finite */
+#define LSH_MAX_ITERATIONS 1000000
+#define LSH_MAX_FEATURE_WEIGHT 1e30 /* so that scales stay finite */
 
 #endif

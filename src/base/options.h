@@ -91,7 +91,8 @@ typedef struct LshOptions
 	LshAlgorithm algorithm;
 	LshSampler sampler;
 	int sample_size;
-	bool prune; /* with NULL already resolved */
+	bool prune;		  /* with NULL already resolved */
+	bool prune_given; /* it was not NULL */
 	uint64 seed;
 
 	LshScaling scale;

@@ -31,4 +31,7 @@ extern LshOptions *lsh_arguments(FunctionCallInfo fcinfo, LshCall call, LshPosit
 /* Raise an error that names the argument if argument "argno", counting from 0, is NULL. */
 extern void lsh_require_argument(FunctionCallInfo fcinfo, int argno, const char *name);
 
+/* Refuse given centres that pass the stated limits. */
+extern void lsh_check_center_counts(int count, int dims);
+
 #endif
