@@ -17,10 +17,18 @@ extern int *lsh_match_sparse(const double *cost, const int *targets, int degree,
 
 /*
  * Give each cluster the number of its match in "previous", which has the same features, and the
- * others numbers after "highest_used".  Returns the furthest that a centre moved, in its radii.
- * Clusters too far apart to be one do not match, but one that vanished while another appeared
- * counts as having moved there.
+ * others numbers after "highest_used".  Clusters too far apart to be one do not match.  Returns the
+ * drift.
  */
 extern double lsh_model_keep_numbers(LshModel *model, const LshModel *previous, int highest_used);
+
+/*
+ * The furthest that a centre moved from its match, in its radii.  A cluster that vanished while
+ * another appeared counts as having moved there.
+ */
+extern double lsh_model_drift(const LshModel *model, const LshModel *previous);
+
+/* Use up a number that no cluster of this model, or of those before it, has had. */
+extern int lsh_model_new_number(LshModel *model);
 
 #endif

@@ -17,4 +17,16 @@
 #define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
 #endif
 
+/* Before 16 each catalog has its own checks of rights.  We check only these two. */
+#if PG_VERSION_NUM < 160000
+#define object_ownercheck(relations, relid, role) pg_class_ownercheck(relid, role)
+#define object_aclcheck(schemas, schema, role, mode) pg_namespace_aclcheck(schema, role, mode)
+#define RelationSetNewRelfilenumber RelationSetNewRelfilenode
+#endif
+
+#if PG_VERSION_NUM < 170000
+#include "catalog/index.h"
+#define reindex_relation(statement, relid, flags, params) reindex_relation(relid, flags, params)
+#endif
+
 #endif

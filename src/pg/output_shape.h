@@ -1,0 +1,32 @@
+/* Creating the relations of an output, and changing them when the source has changed. */
+#ifndef LSH_OUTPUT_SHAPE_H
+#define LSH_OUTPUT_SHAPE_H
+
+#include "pg/output.h"
+#include "pg/source.h"
+
+/* The columns that follow the source's in the labels: cluster, cluster_distance and is_noise. */
+#define LSH_LABEL_COLUMNS 3
+
+/* What a part should be. */
+typedef struct LshShape
+{
+	LshLabels form; /* never LSH_LABELS_AUTO; a table, but for the labels */
+	List *columns;	/* of LshColumn */
+	int nkey;		/* how many of them are the primary key */
+	const LshSource *source;
+} LshShape;
+
+extern LshShape lsh_runs_shape(void);
+extern LshShape lsh_centers_shape(void);
+
+/* Columns that cannot be in the labels are an error. */
+extern LshShape lsh_labels_shape(const LshSource *source, LshLabels form);
+
+/* Raise now what lsh_part_reshape is sure to refuse. */
+extern void lsh_part_check_shape(const LshOutput *output, LshPartKind kind, const LshShape *shape);
+
+/* Create, alter or drop the part if it differs.  Altering a table empties it. */
+extern void lsh_part_reshape(LshOutput *output, LshPartKind kind, const LshShape *shape);
+
+#endif
