@@ -33,6 +33,7 @@ lsh_model_create(LshSpace *space, int k)
 		CHECK_FOR_INTERRUPTS();
 		cluster->number = index + 1;
 		cluster->reach = DBL_MAX;
+		cluster->outlier_factor = 1;
 		cluster->center = palloc0(sizeof(double) * (space->width + 2 * space->ncat));
 		cluster->category_share = cluster->center + space->width;
 		cluster->category_overall = cluster->category_share + space->ncat;
@@ -91,6 +92,7 @@ lsh_model_from_centers(LshSpace *space, const double *centers, int k)
 		}
 		space->scaled = true;
 	}
+	model->anomaly.typical = space->metric == LSH_COSINE ? 1 : 1 / space->gain;
 	model->hashing = lsh_hashing_default(1 / space->gain);
 	return model;
 }

@@ -21,8 +21,8 @@ typedef struct LshCluster
 	int number; /* what users see; unique, from 1 */
 	int64 size; /* rows that are not noise */
 	double radius;
-	double reach; /* DBL_MAX if it has no limit */
-	double outlier_factor;
+	double reach;			   /* DBL_MAX if it has no limit */
+	double outlier_factor;	   /* its isolation, in typical distances */
 	double *center;			   /* [width] raw: means, then the commonest categories */
 	double *category_share;	   /* [ncat] the share of its rows in the centre's category */
 	double *category_overall;  /* [ncat] the share of all rows in that category */
@@ -37,6 +37,14 @@ typedef struct LshModelSites
 	double *reach;	/* [count] */
 	int *cluster;	/* [count] an index into the model's clusters */
 } LshModelSites;
+
+/* What turns distances into scores; see docs/anomalies.md. */
+typedef struct LshAnomaly
+{
+	double typical;	 /* the distance that counts as 1 */
+	double surprise; /* what a category adds to the squared strangeness for each e-fold of rarity */
+	double threshold; /* rows stranger than this are noise; if 0, those beyond every reach are */
+} LshAnomaly;
 
 typedef struct LshModel
 {
@@ -60,6 +68,7 @@ typedef struct LshModel
 	int highest_number;	  /* ever given to a cluster, in this model or those that it replaced */
 	LshCluster *clusters; /* by ascending number */
 	LshModelSites sites;
+	LshAnomaly anomaly;
 } LshModel;
 
 /* Run options->algorithm on the sample. */

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/select.h"
+#include "cluster/anomaly.h"
 #include "cluster/totals.h"
 #include "kernel/score.h"
 
@@ -47,13 +48,21 @@ moments_create(int dims)
 }
 
 static void
-moments_add(Moments *moments, const double *point, const double *unit, int dims, double weight)
+add_row(const Builder *builder, Moments *moments, int row, double weight)
 {
+	int dims = builder->model->space->dims;
+
+	CHECK_FOR_INTERRUPTS();
+	lsh_sample_raw(builder->sample, row, builder->raw);
+
+	const double *point = lsh_ruler_place(builder->ruler, builder->raw, 1, builder->placed);
+
 	if (moments->weight == 0)
 		memcpy(moments->reference, point, sizeof(double) * dims);
 	moments->weight += weight;
 	LSH_KERNEL(lsh_add_moments)
-	(point, moments->reference, unit, weight, dims, moments->sums, moments->squares);
+	(point, moments->reference, builder->ruler->exact, weight, dims, moments->sums,
+	 moments->squares);
 }
 
 /* A power of two that brings the largest of the weights near 1. */
@@ -80,15 +89,8 @@ place_means(const Builder *builder)
 	for (int cluster = 0; cluster < solution->k; cluster++)
 		means[cluster] = moments_create(dims);
 	for (int row = 0; row < count; row++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (!(solution->pull[row] > 0))
-			continue;
-		lsh_sample_raw(builder->sample, row, builder->raw);
-		moments_add(&means[solution->label[row]],
-					lsh_ruler_place(builder->ruler, builder->raw, 1, builder->placed),
-					builder->ruler->exact, dims, solution->pull[row] * gain);
-	}
+		if (solution->pull[row] > 0)
+			add_row(builder, &means[solution->label[row]], row, solution->pull[row] * gain);
 	for (int cluster = 0; cluster < solution->k; cluster++)
 	{
 		Moments *mean = &means[cluster];
@@ -175,20 +177,33 @@ place_sites(const Builder *builder)
 	}
 }
 
+/* Under the cosine metric these are of the unit vectors, as the centres are. */
 static void
-set_overall(const Builder *builder, const Moments *overall, const double *unit)
+describe_numbers(const Builder *builder)
 {
+	const LshSample *sample = builder->sample;
 	LshModel *model = builder->model;
+	const LshSpace *space = model->space;
+	Moments overall = moments_create(space->dims);
 
-	for (int dim = 0; dim < model->space->dims && overall->weight > 0; dim++)
+	for (int row = 0; row < sample->points.count; row++)
+		if (builder->results[row].score <= 1)
+			add_row(builder, &overall, row, sample->weight[row] * builder->weight_gain);
+	for (int dim = 0; dim < space->dims && overall.weight > 0; dim++)
 	{
-		double offset = overall->sums[dim] / overall->weight;
-		double variance = overall->squares[dim] / overall->weight - offset * offset;
-		double mean = overall->reference[dim] + offset / unit[dim];
+		double unit = builder->ruler->exact[dim];
+		double offset = overall.sums[dim] / overall.weight;
+		double variance = overall.squares[dim] / overall.weight - offset * offset;
+		double mean = overall.reference[dim] + offset / unit;
+		double deviation = variance <= 0 ? 0 : sqrt(variance) / unit;
 
-		model->overall_mean[dim] = isfinite(mean) ? mean : overall->reference[dim];
-		model->overall_deviation[dim] =
-			variance <= 0 ? 0 : fmin(sqrt(variance) / unit[dim], DBL_MAX);
+		if (space->metric == LSH_COSINE && space->scale[dim] > 0)
+		{
+			mean /= space->scale[dim];
+			deviation /= space->scale[dim];
+		}
+		model->overall_mean[dim] = isfinite(mean) ? mean : overall.reference[dim];
+		model->overall_deviation[dim] = fmin(deviation, DBL_MAX);
 	}
 }
 
@@ -198,49 +213,31 @@ measure(const Builder *builder)
 {
 	const LshSample *sample = builder->sample;
 	LshModel *model = builder->model;
-	const LshSpace *space = model->space;
-	int count = sample->points.count;
 	LshScorer *scorer = lsh_scorer_create(model);
 	LshTotals *totals = lsh_totals_create(model, false, false);
-	int capacity = Min(count, LSH_BATCH_ROWS);
-	double *points = palloc(sizeof(double) * capacity * space->width);
-	Moments overall = moments_create(space->dims);
 	double represented = 0;
 
+	/* Estimates can do with the labels that float4 gave. */
+	lsh_scorer_flag_only(scorer);
+	lsh_score_sample(scorer, sample, sample->whole ? NULL : builder->solution->label,
+					 builder->results);
+
 	/* Sizes are to add up to the rows that were counted. */
-	for (int row = 0; row < count; row++)
+	for (int row = 0; row < sample->points.count; row++)
 		represented += sample->stands_for[row];
 
 	double correction = (double) sample->tally.rows / represented;
 
-	for (int first = 0; first < count; first += capacity)
+	for (int row = 0; row < sample->points.count; row++)
 	{
-		int rows = Min(capacity, count - first);
-
 		CHECK_FOR_INTERRUPTS();
-		for (int at = 0; at < rows; at++)
-			lsh_sample_raw(sample, first + at, points + (Size) at * space->width);
-		lsh_score(scorer, points, rows, builder->results + first);
-		for (int at = 0; at < rows; at++)
-		{
-			int row = first + at;
-
-			lsh_totals_count(totals, &builder->results[row],
-							 sample->weight[row] * (sample->whole ? 1 : correction),
-							 sample->stands_for[row] * correction);
-			if (builder->results[row].score <= 1)
-				moments_add(&overall,
-							lsh_ruler_place(builder->ruler, points + (Size) at * space->width, 1,
-											builder->placed),
-							builder->ruler->exact, space->dims,
-							sample->weight[row] * builder->weight_gain);
-		}
+		lsh_totals_count(totals, &builder->results[row],
+						 sample->weight[row] * (sample->whole ? 1 : correction),
+						 sample->stands_for[row] * correction);
 	}
 	lsh_totals_apply(totals, model);
 	model->rows = sample->tally.rows;
 	model->skipped = sample->tally.skipped;
-	set_overall(builder, &overall, builder->ruler->exact);
-	pfree(points);
 }
 
 /* The rows that are not noise, cluster by cluster; "ends" gets where each cluster's rows end. */
@@ -379,6 +376,27 @@ number_by_size(LshModel *model)
 	lsh_big_free(order);
 }
 
+static void
+flag_by_share(const Builder *builder, double contamination)
+{
+	LshModel *model = builder->model;
+
+	if (contamination > 0)
+		lsh_fit_threshold(model, builder->sample, builder->solution->pull, contamination);
+	else
+	{
+		for (int cluster = 0; cluster < model->k; cluster++)
+			model->clusters[cluster].reach = DBL_MAX;
+		for (int site = 0; site < model->sites.count; site++)
+			model->sites.reach[site] = DBL_MAX;
+	}
+
+	/* Sites then serve only to give a shape its labels. */
+	if (model->kind != LSH_CENTER_SHAPE)
+		model->sites.count = 0;
+	measure(builder);
+}
+
 LshModel *
 lsh_model_build(const LshSample *sample, const LshOptions *options, const LshSolution *solution)
 {
@@ -405,6 +423,10 @@ lsh_model_build(const LshSample *sample, const LshOptions *options, const LshSol
 	measure(&builder);
 	if (space->ncat > 0)
 		describe_categories(&builder);
+	lsh_fit_ranking(model, sample, builder.results);
+	if (!isnan(options->contamination))
+		flag_by_share(&builder, options->contamination);
+	describe_numbers(&builder);
 	number_by_size(model);
 	lsh_big_free(builder.results);
 	return model;

@@ -11,6 +11,9 @@
 
 #define MODEL_VERSION 1
 
+/* Far above any that a fit gives, and small enough for sums to stay finite. */
+#define MOST_SURPRISE 1e6
+
 static const char *const center_kind_names[] = {"mean", "exemplar", "shape", NULL};
 
 /* Under the cosine metric a centre or site of length zero would be at no distance from anything. */
@@ -217,6 +220,11 @@ lsh_model_walk(LshCodec *codec, LshModel **stored)
 					  DBL_MAX);
 	lsh_codec_doubles(codec, "overall_deviation", &model->overall_deviation, model->space->dims, 0,
 					  DBL_MAX);
+	lsh_codec_begin_object(codec, "anomaly");
+	lsh_codec_double(codec, "typical", &model->anomaly.typical, 0, DBL_MAX);
+	lsh_codec_double(codec, "surprise", &model->anomaly.surprise, 0, MOST_SURPRISE);
+	lsh_codec_double(codec, "threshold", &model->anomaly.threshold, 0, DBL_MAX);
+	lsh_codec_end(codec);
 	walk_clusters(codec, model);
 	walk_sites(codec, model);
 }

@@ -1,4 +1,4 @@
-/* Scoring points against a model. */
+/* Scoring points against a model.  docs/anomalies.md gives the formulas. */
 #include "postgres.h"
 
 #include <float.h>
@@ -6,7 +6,22 @@
 
 #include "miscadmin.h"
 
+#include "base/random.h"
 #include "cluster/score.h"
+#include "cluster/score_sites.h"
+#include "kernel/score_digits.h"
+
+/* Each list of categories gets one more entry, for a category that is not in it. */
+#define SURPRISES (LSH_LISTED_CATEGORIES + 1)
+
+/* The least share credited to a category that a cluster never had, in a sample of any size. */
+#define UNSEEN_SHARE 1e-5
+
+/* Scores are shaken by up to this share, so that a threshold can part rows that would tie. */
+#define TIE_BREAK 1e-9
+
+/* Past this many typical distances nothing else counts, and squaring could overflow. */
+#define FAR_OUT 1e100
 
 struct LshScorer
 {
@@ -14,12 +29,14 @@ struct LshScorer
 	LshRuler *ruler;
 	double *centers;	 /* [k * width] placed */
 	double *reach;		 /* [k] in working units */
-	double *site_points; /* placed */
-	double *site_reach;	 /* in working units */
-	LshFinder *nearest;	 /* among the centres, or the sites of a shape */
-	LshFinder *cover;	 /* among the sites of other models, if there are any */
+	LshFinder *finder;	 /* among the centres; NULL for a shape */
+	LshSiteIndex *sites; /* NULL if there are none */
+	bool ranks;			 /* false if only the side of 1 that a score lies on is needed */
+	double per_typical;	 /* from working units to typical distances */
+	double *surprises;	 /* [k * ncat * SURPRISES] in squared typical distances */
 	double *buffer;		 /* for placed points */
 	int buffer_rows;
+	bool detached;
 };
 
 static double *
@@ -45,44 +62,76 @@ lsh_placed_centers(const LshModel *model, const LshRuler *ruler)
 	return centers;
 }
 
+/* surprises[0] is for a category that is not listed; the listed ones follow. */
 static void
-prepare_sites(LshScorer *scorer)
+list_surprises(const LshModel *model, const LshCategories *list, double weight, double *surprises)
 {
-	const LshModelSites *sites = &scorer->model->sites;
-	const LshSpace *space = scorer->model->space;
-	double *buffer =
-		space->metric == LSH_COSINE ? doubles((Size) sites->count * space->width) : NULL;
+	double least = fmax(0.5 / Max(model->sample_size, 1), UNSEEN_SHARE);
+	double commonest = list->count > 0 ? fmax(list->shares[0], least) : 1;
+	double unlisted = 1;
 
-	scorer->site_points = lsh_ruler_place(scorer->ruler, sites->points, sites->count, buffer);
-	scorer->site_reach = doubles(sites->count);
-	for (int site = 0; site < sites->count; site++)
-		scorer->site_reach[site] = lsh_ruler_working(scorer->ruler, sites->reach[site]);
-	if (scorer->model->kind == LSH_CENTER_SHAPE)
-		scorer->nearest = lsh_finder_create(scorer->ruler, scorer->site_points, sites->count, NULL);
-	else
-		scorer->cover =
-			lsh_finder_create(scorer->ruler, scorer->site_points, sites->count, scorer->site_reach);
+	for (int listed = 0; listed < list->count; listed++)
+	{
+		surprises[1 + listed] =
+			weight * fmax(log(commonest / fmax(list->shares[listed], least)), 0);
+		unlisted -= list->shares[listed];
+	}
+	if (list->count > 0)
+		unlisted = fmin(unlisted, list->shares[list->count - 1]);
+	surprises[0] = weight * fmax(log(commonest / fmax(unlisted, least)), 0);
+}
+
+static double *
+all_surprises(const LshModel *model)
+{
+	const LshSpace *space = model->space;
+	const double *scale = space->scale + space->dims;
+	double *surprises = doubles((Size) model->k * space->ncat * SURPRISES);
+	double *next = surprises;
+	double heaviest = DBL_MIN;
+
+	for (int column = 0; column < space->ncat; column++)
+		heaviest = fmax(heaviest, scale[column]);
+	for (int cluster = 0; cluster < model->k; cluster++)
+		for (int column = 0; column < space->ncat; column++, next += SURPRISES)
+		{
+			double share = scale[column] / heaviest;
+
+			CHECK_FOR_INTERRUPTS();
+			list_surprises(model, &model->clusters[cluster].categories[column],
+						   model->anomaly.surprise * share * share, next);
+		}
+	return surprises;
 }
 
 LshScorer *
 lsh_scorer_create(const LshModel *model)
 {
 	LshScorer *scorer = palloc0(sizeof(LshScorer));
-	Size width = model->space->width;
+	LshRuler *ruler = lsh_ruler_create(model->space);
 
 	scorer->model = model;
-	scorer->ruler = lsh_ruler_create(model->space);
-	scorer->buffer = doubles(width);
-	scorer->buffer_rows = 1;
-	scorer->centers = lsh_placed_centers(model, scorer->ruler);
+	scorer->ruler = ruler;
+	scorer->centers = lsh_placed_centers(model, ruler);
 	scorer->reach = doubles(model->k);
 	for (int cluster = 0; cluster < model->k; cluster++)
-		scorer->reach[cluster] = lsh_ruler_working(scorer->ruler, model->clusters[cluster].reach);
+		scorer->reach[cluster] = lsh_ruler_working(ruler, model->clusters[cluster].reach);
 	if (model->kind != LSH_CENTER_SHAPE)
-		scorer->nearest = lsh_finder_create(scorer->ruler, scorer->centers, model->k, NULL);
+		scorer->finder = lsh_finder_create(ruler, scorer->centers, model->k);
 	if (model->sites.count > 0)
-		prepare_sites(scorer);
+		scorer->sites = lsh_site_index_create(model, ruler);
+	scorer->ranks = true;
+	scorer->per_typical = 1 / fmax(lsh_ruler_working(ruler, model->anomaly.typical), 1 / FAR_OUT);
+	scorer->surprises = all_surprises(model);
+	scorer->buffer = doubles(model->space->width);
+	scorer->buffer_rows = 1;
 	return scorer;
+}
+
+void
+lsh_scorer_flag_only(LshScorer *scorer)
+{
+	scorer->ranks = false;
 }
 
 static void
@@ -101,13 +150,23 @@ void
 lsh_scorer_detach(LshScorer *scorer, int rows)
 {
 	reserve_rows(scorer, Min(rows, LSH_BATCH_ROWS));
-	if (scorer->nearest)
-		lsh_finder_detach(scorer->nearest);
-	if (scorer->cover)
-		lsh_finder_detach(scorer->cover);
+	if (scorer->finder)
+		lsh_finder_detach(scorer->finder);
+	scorer->detached = true;
 }
 
-/* Points are checked only once the finder has refused them, which keeps the usual case short. */
+/* A placed point's anchor: its nearest centre, or the nearest site of a shape. */
+static inline int
+find_anchor(LshScorer *scorer, const double *placed)
+{
+	if (scorer->finder)
+		return lsh_finder_one(scorer->finder, placed);
+	if (!scorer->detached)
+		CHECK_FOR_INTERRUPTS();
+	return lsh_site_nearest(scorer->sites, placed);
+}
+
+/* Points are checked only once a search has refused them, which keeps the usual case short. */
 static pg_noinline int
 find_after_cleaning(LshScorer *scorer, double *point)
 {
@@ -115,93 +174,189 @@ find_after_cleaning(LshScorer *scorer, double *point)
 
 	if (space->metric == LSH_COSINE || lsh_space_clean(space, point, false) >= 0)
 		return -1;
-	return lsh_finder_one(scorer->nearest, point);
+	return find_anchor(scorer, point);
 }
 
-/* Find the nearest anchor of at most LSH_BATCH_ROWS raw points.  Returns them placed. */
+static const double *
+place(LshScorer *scorer, double *points, int count)
+{
+	reserve_rows(scorer, count);
+	return lsh_ruler_place(scorer->ruler, points, count, scorer->buffer);
+}
+
+/* Find the anchors of at most LSH_BATCH_ROWS raw points.  Returns the points placed. */
 static const double *
 find_anchors(LshScorer *scorer, double *points, int count, int *anchors)
 {
-	const LshSpace *space = scorer->model->space;
+	Size width = scorer->model->space->width;
+	const double *placed = place(scorer, points, count);
 
-	reserve_rows(scorer, count);
-
-	double *placed = lsh_ruler_place(scorer->ruler, points, count, scorer->buffer);
-
-	lsh_finder_many(scorer->nearest, placed, count, anchors);
+	if (scorer->finder)
+		lsh_finder_many(scorer->finder, placed, count, anchors);
 	for (int row = 0; row < count; row++)
+	{
+		if (!scorer->finder)
+			anchors[row] = find_anchor(scorer, placed + row * width);
 		if (unlikely(anchors[row] < 0))
-			anchors[row] = find_after_cleaning(scorer, points + (Size) row * space->width);
+			anchors[row] = find_after_cleaning(scorer, points + row * width);
+	}
 	return placed;
 }
 
-static int
-cluster_of(const LshModel *model, int anchor)
+static inline int
+cluster_of(const LshScorer *scorer, int anchor)
 {
-	return model->kind == LSH_CENTER_SHAPE && anchor >= 0 ? model->sites.cluster[anchor] : anchor;
+	return scorer->finder || anchor < 0 ? anchor : scorer->model->sites.cluster[anchor];
 }
 
-/* A distance as a multiple of a reach: finite, and above 1 only beyond it. */
+/*
+ * How unusual a point is, in typical distances: its own distance, its cluster's isolation and the
+ * rarity of its categories, added as squares.  The rarity replaces the mismatches in the distance.
+ */
 static double
-stretch_of(double distance, double reach)
+strangeness_of(LshScorer *scorer, const double *point, int index, double distance)
 {
-	double stretch = distance / Max(reach, DBL_MIN);
+	const LshSpace *space = scorer->model->space;
+	const LshCluster *cluster = &scorer->model->clusters[index];
+	const double *surprises = scorer->surprises + (Size) index * space->ncat * SURPRISES;
+	double own =
+		(scorer->finder ? distance : lsh_site_spacing(scorer->sites, point)) * scorer->per_typical;
+	double isolation = Min(cluster->outlier_factor, FAR_OUT);
+	double own2 = own * own;
+	double rarity = 0;
 
-	return Min(stretch, DBL_MAX);
+	if (!(own < FAR_OUT))
+		return Min(own, DBL_MAX);
+	for (int column = 0; column < space->ncat; column++, surprises += SURPRISES)
+	{
+		int at = space->dims + column;
+		double mismatch = scorer->ruler->scale[at] * scorer->per_typical;
+
+		if (scorer->finder && point[at] != cluster->center[at])
+			own2 -= mismatch * mismatch;
+		rarity += surprises[1 + lsh_categories_find(&cluster->categories[column], point[at])];
+	}
+	return sqrt(Max(own2, 0) + isolation * isolation + rarity);
+}
+
+/* A factor just above 1 that is the same for equal points. */
+static double
+tie_break(const double *point, int width)
+{
+	uint64 hash = 0;
+
+	for (int at = 0; at < width; at++)
+	{
+		uint64 bits = (uint64) lsh_double_bits(point[at] + 0.0);
+
+		hash = (hash + (bits ^ bits >> 32)) * UINT64CONST(0x9E3779B97F4A7C15);
+	}
+	return 1 + TIE_BREAK * lsh_uniform(lsh_mix(hash));
+}
+
+static bool
+is_covered(LshScorer *scorer, const double *point, int anchor, double distance)
+{
+	if (!scorer->finder)
+		return lsh_sites_cover(scorer->sites, point, anchor);
+	return distance <= scorer->reach[anchor] ||
+		   (scorer->sites && lsh_sites_cover(scorer->sites, point, -1));
 }
 
 static double
-site_stretch(const LshScorer *scorer, const double *point, int site)
-{
-	const double *place = scorer->site_points + (Size) site * scorer->model->space->width;
-
-	return stretch_of(lsh_ruler_distance(scorer->ruler, point, place), scorer->site_reach[site]);
-}
-
-static LshAssignment
-assess(LshScorer *scorer, const double *point, int anchor)
+score_of(LshScorer *scorer, const double *point, int anchor, double distance)
 {
 	const LshModel *model = scorer->model;
-	int cluster = cluster_of(model, anchor);
+	int cluster = cluster_of(scorer, anchor);
+
+	if (model->anomaly.threshold > 0)
+	{
+		double score = strangeness_of(scorer, point, cluster, distance) *
+					   tie_break(point, model->space->width) / model->anomaly.threshold;
+
+		return Min(score, DBL_MAX);
+	}
+
+	/* The balls decide the side of 1, and strangeness the order on each side. */
+	double strangeness = scorer->ranks ? strangeness_of(scorer, point, cluster, distance) : 1;
+
+	if (is_covered(scorer, point, anchor, distance))
+		return strangeness / (strangeness + 1);
+	return 1 + Max(strangeness, DBL_EPSILON);
+}
+
+static inline LshAssignment
+assess(LshScorer *scorer, const double *point, int anchor)
+{
+	int cluster = cluster_of(scorer, anchor);
 
 	if (cluster < 0)
 		return LSH_UNUSABLE;
 
-	const double *center = scorer->centers + (Size) cluster * model->space->width;
+	const double *center = scorer->centers + (Size) cluster * scorer->model->space->width;
 	double distance = lsh_ruler_distance(scorer->ruler, point, center);
-	double stretch = model->kind == LSH_CENTER_SHAPE ? site_stretch(scorer, point, anchor)
-													 : stretch_of(distance, scorer->reach[cluster]);
 
-	if (stretch > 1 && scorer->cover)
-		stretch = fmin(stretch, site_stretch(scorer, point, lsh_finder_one(scorer->cover, point)));
-	return (LshAssignment){
-		.cluster = cluster, .distance = lsh_ruler_shown(scorer->ruler, distance), .score = stretch};
+	return (LshAssignment){.cluster = cluster,
+						   .distance = lsh_ruler_shown(scorer->ruler, distance),
+						   .score = score_of(scorer, point, anchor, distance)};
+}
+
+/* "known", if not NULL, has the points' anchors. */
+static void
+score_batch(LshScorer *scorer, double *points, int count, const int *known, LshAssignment *results)
+{
+	Size width = scorer->model->space->width;
+	int anchors[LSH_BATCH_ROWS];
+	const double *placed =
+		known ? place(scorer, points, count) : find_anchors(scorer, points, count, anchors);
+
+	for (int row = 0; row < count; row++)
+	{
+		if (!scorer->finder && !scorer->detached)
+			CHECK_FOR_INTERRUPTS();
+		results[row] = assess(scorer, placed + row * width, known ? known[row] : anchors[row]);
+	}
 }
 
 void
 lsh_score(LshScorer *scorer, double *points, int count, LshAssignment *results)
 {
 	Size width = scorer->model->space->width;
-	int anchors[LSH_BATCH_ROWS];
 
 	for (int first = 0; first < count; first += LSH_BATCH_ROWS)
-	{
-		int rows = Min(LSH_BATCH_ROWS, count - first);
-		const double *placed = find_anchors(scorer, points + first * width, rows, anchors);
+		score_batch(scorer, points + first * width, Min(LSH_BATCH_ROWS, count - first), NULL,
+					results + first);
+}
 
+void
+lsh_score_sample(LshScorer *scorer, const LshSample *sample, const int32 *labels,
+				 LshAssignment *results)
+{
+	Size width = sample->space->width;
+	int count = sample->points.count;
+	int capacity = Min(count, LSH_BATCH_ROWS);
+	double *points = doubles(capacity * width);
+
+	for (int first = 0; first < count; first += capacity)
+	{
+		int rows = Min(capacity, count - first);
+
+		CHECK_FOR_INTERRUPTS();
 		for (int row = 0; row < rows; row++)
-			results[first + row] = assess(scorer, placed + row * width, anchors[row]);
+			lsh_sample_raw(sample, first + row, points + row * width);
+		score_batch(scorer, points, rows, labels && scorer->finder ? labels + first : NULL,
+					results + first);
 	}
+	pfree(points);
 }
 
 int
 lsh_score_cluster(LshScorer *scorer, double *point)
 {
-	int anchor =
-		lsh_finder_one(scorer->nearest, lsh_ruler_place(scorer->ruler, point, 1, scorer->buffer));
+	bool cosine = scorer->model->space->metric == LSH_COSINE;
+	int anchor = find_anchor(scorer, cosine ? place(scorer, point, 1) : point);
 
-	return cluster_of(scorer->model,
-					  likely(anchor >= 0) ? anchor : find_after_cleaning(scorer, point));
+	return cluster_of(scorer, likely(anchor >= 0) ? anchor : find_after_cleaning(scorer, point));
 }
 
 void
@@ -213,5 +368,5 @@ lsh_score_clusters(LshScorer *scorer, double *points, int count, int *clusters)
 		find_anchors(scorer, points + first * width, Min(LSH_BATCH_ROWS, count - first),
 					 clusters + first);
 	for (int row = 0; row < count; row++)
-		clusters[row] = cluster_of(scorer->model, clusters[row]);
+		clusters[row] = cluster_of(scorer, clusters[row]);
 }

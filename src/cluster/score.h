@@ -27,6 +27,13 @@ extern LshScorer *lsh_scorer_create(const LshModel *model);
  */
 extern void lsh_score(LshScorer *scorer, double *points, int count, LshAssignment *results);
 
+/* Score a sample's rows.  "labels", if not NULL, are trusted to be their nearest centres. */
+extern void lsh_score_sample(LshScorer *scorer, const LshSample *sample, const int32 *labels,
+							 LshAssignment *results);
+
+/* From now on a score need only lie on the right side of 1, which is quicker to find. */
+extern void lsh_scorer_flag_only(LshScorer *scorer);
+
 /* Only the cluster of one point. */
 extern int lsh_score_cluster(LshScorer *scorer, double *point);
 

@@ -33,7 +33,6 @@ struct LshFinder
 {
 	const LshRuler *ruler;
 	const double *anchors;
-	const double *reach;
 	int count;
 	int capacity; /* rows that the screen's scratch has room for */
 	bool detached;
@@ -178,6 +177,8 @@ lsh_ruler_shown(const LshRuler *ruler, double distance)
 double
 lsh_ruler_working(const LshRuler *ruler, double shown)
 {
+	if (shown == DBL_MAX)
+		return shown;
 	if (ruler->space->metric == LSH_COSINE)
 		shown = sqrt(lsh_space_distance2_of_shown(ruler->space, shown));
 	return Min(shown * ruler->space->gain, DBL_MAX);
@@ -206,8 +207,7 @@ add_to_screen(LshFinder *finder, int anchor)
 	float *panel = screen->panels + (Size) (anchor - lane) * screen->dims + lane;
 	double length2 =
 		LSH_KERNEL(lsh_exact_distance2)(point, screen->origin, screen->scale, screen->dims);
-	double reach2 = finder->reach ? finder->reach[anchor] * finder->reach[anchor] : 0;
-	double error = screen->tolerance * (length2 + reach2);
+	double error = screen->tolerance * length2;
 
 	for (int column = 0; column < screen->ncat; column++)
 	{
@@ -217,7 +217,7 @@ add_to_screen(LshFinder *finder, int anchor)
 		low[0] = (int32) bits;
 		low[screen->padded] = (int32) (bits >> 32);
 	}
-	if (!(length2 + reach2 <= LSH_SCREEN_RANGE))
+	if (!(length2 <= LSH_SCREEN_RANGE))
 	{
 		screen->bias[anchor] = -SCREEN_INFINITY;
 		screen->slack[anchor] = 2 * SCREEN_INFINITY;
@@ -225,7 +225,7 @@ add_to_screen(LshFinder *finder, int anchor)
 	}
 	for (int dim = 0; dim < screen->dims; dim++, panel += LSH_MAX_LANES)
 		*panel = (float) (-2 * (point[dim] - screen->origin[dim]) * screen->scale[dim]);
-	screen->bias[anchor] = (float) (length2 - reach2 - error);
+	screen->bias[anchor] = (float) (length2 - error);
 	screen->slack[anchor] = (float) (2 * error);
 }
 
@@ -253,7 +253,7 @@ reserve_rows(LshFinder *finder, int rows)
 }
 
 LshFinder *
-lsh_finder_create(const LshRuler *ruler, const double *anchors, int count, const double *reach)
+lsh_finder_create(const LshRuler *ruler, const double *anchors, int count)
 {
 	const LshSpace *space = ruler->space;
 	LshFinder *finder = palloc(sizeof(LshFinder));
@@ -261,7 +261,7 @@ lsh_finder_create(const LshRuler *ruler, const double *anchors, int count, const
 	Size padded = (Size) LSH_PADDED(count);
 	double mismatches = 0;
 
-	*finder = (LshFinder){.ruler = ruler, .anchors = anchors, .reach = reach, .count = count};
+	*finder = (LshFinder){.ruler = ruler, .anchors = anchors, .count = count};
 	screen->dims = space->dims;
 	screen->ncat = space->ncat;
 	screen->padded = (int) padded;
@@ -276,7 +276,7 @@ lsh_finder_create(const LshRuler *ruler, const double *anchors, int count, const
 
 	/*
 	 * Each of width + 8 roundings is off by at most half an epsilon of a partial sum, and no
-	 * partial sum passes twice |x|^2 + |c|^2 + reach^2 + the mismatches.
+	 * partial sum passes twice |x|^2 + |c|^2 + the mismatches.
 	 */
 	screen->tolerance = (float) (space->width + 8) * FLT_EPSILON;
 	for (int column = 0; column < space->ncat; column++)
@@ -301,18 +301,10 @@ lsh_finder_create(const LshRuler *ruler, const double *anchors, int count, const
 	return finder;
 }
 
-/* Orders anchors as distance^2 - reach^2 does, without squaring what may be huge. */
 static double
-rank_of(const LshFinder *finder, const double *point, int anchor)
+distance_to(const LshFinder *finder, const double *point, int anchor)
 {
-	double distance = lsh_ruler_distance(finder->ruler, point, anchor_of(finder, anchor));
-
-	if (!finder->reach)
-		return distance;
-
-	double gap = distance - finder->reach[anchor];
-
-	return copysign(sqrt(fabs(gap)) * sqrt(0.5 * distance + 0.5 * finder->reach[anchor]), gap);
+	return lsh_ruler_distance(finder->ruler, point, anchor_of(finder, anchor));
 }
 
 /*
@@ -348,17 +340,17 @@ decide_beyond_screen(const LshFinder *finder, const double *point)
 		if (!isfinite(point[dim]))
 			return -1;
 
-	double least = rank_of(finder, point, 0);
+	double least = distance_to(finder, point, 0);
 
 	for (int anchor = 1; anchor < finder->count; anchor++)
 	{
-		double rank = rank_of(finder, point, anchor);
-		bool tied = fabs(rank - least) <= ROUNDING_TIE * least;
+		double distance = distance_to(finder, point, anchor);
+		bool tied = fabs(distance - least) <= ROUNDING_TIE * least;
 
 		allow_cancel(finder);
-		if (tied ? is_nearer_from_afar(finder, point, anchor, best) : rank < least)
+		if (tied ? is_nearer_from_afar(finder, point, anchor, best) : distance < least)
 		{
-			least = rank;
+			least = distance;
 			best = anchor;
 		}
 	}
@@ -382,11 +374,11 @@ decide(const LshFinder *finder, const double *point, int row, int verdict)
 			continue;
 		allow_cancel(finder);
 
-		double rank = rank_of(finder, point, anchor);
+		double distance = distance_to(finder, point, anchor);
 
-		if (rank < least)
+		if (distance < least)
 		{
-			least = rank;
+			least = distance;
 			best = anchor;
 		}
 	}

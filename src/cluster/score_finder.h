@@ -42,12 +42,8 @@ extern double lsh_ruler_distance(const LshRuler *ruler, const double *a, const d
 extern double lsh_ruler_shown(const LshRuler *ruler, double distance);
 extern double lsh_ruler_working(const LshRuler *ruler, double shown);
 
-/*
- * The arrays must outlive the finder.  With "reach", which is in working units, it finds the anchor
- * with the least distance^2 - reach^2, whose ball holds the point if any does.
- */
-extern LshFinder *lsh_finder_create(const LshRuler *ruler, const double *anchors, int count,
-									const double *reach);
+/* The anchors must outlive the finder. */
+extern LshFinder *lsh_finder_create(const LshRuler *ruler, const double *anchors, int count);
 
 /* The first of equals, or -1 if the point has a number that is not finite. */
 extern int lsh_finder_one(LshFinder *finder, const double *point);

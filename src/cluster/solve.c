@@ -72,6 +72,12 @@ start_from_given(LshSolver *solver, int k)
 	return clustering;
 }
 
+LshClustering *
+lsh_start_from_given(LshSolver *solver)
+{
+	return start_from_given(solver, check_given_centers(solver->sample->space, solver->options));
+}
+
 static LshClustering *
 find_centers(LshSolver *solver, int k)
 {

@@ -25,6 +25,9 @@ extern void lsh_solver_free(LshSolver *solver);
 /* First centres, as options->init asks; fewer than k if there are fewer distinct rows. */
 extern LshClustering *lsh_solver_seed(LshSolver *solver, int k);
 
+/* The clustering that the centres in options->init lead to. */
+extern LshClustering *lsh_start_from_given(LshSolver *solver);
+
 /* Search from these centres for the best under options->balance. */
 extern void lsh_solver_improve(LshSolver *solver, LshClustering *clustering);
 

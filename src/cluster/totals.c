@@ -146,6 +146,7 @@ scorer_of(LshTotals *totals)
 		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(totals));
 
 		totals->scorer = lsh_scorer_create(totals->model);
+		lsh_scorer_flag_only(totals->scorer);
 		MemoryContextSwitchTo(caller);
 	}
 	return totals->scorer;

@@ -9,7 +9,10 @@ typedef struct LshTotals LshTotals;
 /* With "means", also sum what lsh_totals_move_centers needs; with "prune", without noise rows. */
 extern LshTotals *lsh_totals_create(const LshModel *model, bool means, bool prune);
 
-/* Score the batch and add it.  "results", if not NULL, gets one entry per row. */
+/*
+ * Score the batch and add it.  "results", if not NULL, gets one entry per row, with a score that
+ * tells noise but does not rank.  A row with a NULL weight is unusable.
+ */
 extern void lsh_totals_add(LshTotals *totals, LshBatch *batch, LshAssignment *results);
 
 /* From now on lsh_totals_add may run in a thread, as after lsh_scorer_detach. */
