@@ -73,8 +73,7 @@ static void
 pair_those_that_stayed(Pairing *pairing)
 {
 	Size width = pairing->before->space->width;
-	LshFinder *finder =
-		lsh_finder_create(pairing->ruler, pairing->old_centers, pairing->before->k, NULL);
+	LshFinder *finder = lsh_finder_create(pairing->ruler, pairing->old_centers, pairing->before->k);
 
 	for (int new = 0; new < pairing->after->k; new ++)
 	{
