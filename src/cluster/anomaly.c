@@ -70,7 +70,7 @@ measure_clusters(Ranking *ranking, const LshSample *sample, const LshAssignment 
 		int cluster = results[row].cluster;
 
 		CHECK_FOR_INTERRUPTS();
-		if (results[row].score > 1)
+		if (results[row].score > 1 || !(sample->weight[row] > 0))
 			continue;
 		weight[cluster] += sample->weight[row];
 		ranking->spread2[cluster] +=

@@ -8,15 +8,12 @@
 #include <limits.h>
 #include <math.h>
 
-#include "lib/qunique.h"
 #include "miscadmin.h"
 
 #include "base/memory.h"
 #include "cluster/neighbors.h"
 #include "cluster/score_sites.h"
-
-/* The range of working units; see LshPoints. */
-#define LARGEST_COORDINATE 1e15
+#include "kernel/rows.h"
 
 /* Keeps the square of a reach, and its inverse, within float4. */
 #define LEAST_REACH 1e-15
@@ -38,15 +35,6 @@ struct LshSiteIndex
 	float *query;		   /* [width] scratch */
 };
 
-static int
-compare_codes(const void *a, const void *b)
-{
-	double first = *(const double *) a;
-	double second = *(const double *) b;
-
-	return (first > second) - (first < second);
-}
-
 static void
 list_codes(LshSiteIndex *index, int column)
 {
@@ -56,8 +44,7 @@ list_codes(LshSiteIndex *index, int column)
 	CHECK_FOR_INTERRUPTS();
 	for (Size site = 0; site < (Size) index->count; site++)
 		codes[site] = index->points[site * space->width + space->dims + column];
-	qsort(codes, index->count, sizeof(double), compare_codes);
-	index->levels[column] = (int) qunique(codes, index->count, sizeof(double), compare_codes);
+	index->levels[column] = lsh_codes_distinct(codes, index->count);
 	index->codes[column] = repalloc(codes, sizeof(double) * index->levels[column]);
 }
 
@@ -75,21 +62,17 @@ to_working(const LshSiteIndex *index, const double *point, float *working)
 	{
 		double value = (point[dim] - ruler->origin[dim]) * ruler->scale[dim];
 
-		if (unlikely(!(fabs(value) <= LARGEST_COORDINATE)))
+		if (unlikely(!(fabs(value) <= LSH_FLOAT_LIMIT)))
 		{
 			if (!isfinite(point[dim]))
 				return false;
-			value = isnan(value) ? 0 : copysign(LARGEST_COORDINATE, value);
+			value = isnan(value) ? 0 : copysign(LSH_FLOAT_LIMIT, value);
 		}
 		working[dim] = (float) value;
 	}
 	for (int column = 0; column < ruler->space->ncat; column++)
-	{
-		const double *found = bsearch(&point[dims + column], index->codes[column],
-									  index->levels[column], sizeof(double), compare_codes);
-
-		working[dims + column] = found ? (float) (found - index->codes[column]) : -1;
-	}
+		working[dims + column] = (float) lsh_codes_find(index->codes[column], index->levels[column],
+														point[dims + column]);
 	return true;
 }
 
@@ -109,7 +92,7 @@ build_trees(LshSiteIndex *index, bool shape)
 
 	for (int column = 0; column < space->ncat; column++)
 	{
-		double scale = Min(index->ruler->scale[space->dims + column], LARGEST_COORDINATE);
+		double scale = Min(index->ruler->scale[space->dims + column], LSH_FLOAT_LIMIT);
 
 		mismatch[column] = (float) (scale * scale);
 	}
@@ -199,7 +182,7 @@ lsh_site_spacing(LshSiteIndex *index, const double *point)
 	int count = lsh_neighbors_search(index->nearest, index->query, FLT_MAX, lengthof(found),
 									 INT_MAX, found);
 
-	if (count == 0 || found[0].distance2 > LARGEST_COORDINATE)
+	if (count == 0 || found[0].distance2 > LSH_FLOAT_LIMIT)
 		return distance_to(index, point, count > 0 ? found[0].row : 0);
 
 	int first = count > 1 && found[0].distance2 <= FLT_EPSILON * found[1].distance2;
