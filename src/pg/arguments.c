@@ -7,10 +7,10 @@
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "utils/array.h"
 #include "utils/builtins.h"
 
 #include "base/bounds.h"
+#include "kernel/rows.h"
 #include "pg/compat.h"
 #include "pg/json.h"
 #include "pg/model_type.h"
@@ -203,6 +203,17 @@ weights_from_json(const LshOption *option, const JsonbValue *object)
 	return weights;
 }
 
+static void
+check_center_counts(int count, int dims)
+{
+	if (count > LSH_MAX_K || dims > LSH_MAX_DIMS)
+		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+						errmsg("a model can have at most %d centres of %d numbers", LSH_MAX_K,
+							   LSH_MAX_DIMS),
+						errdetail("The array is %d by %d.", count, dims),
+						errhint("Give one centre in each row of the array.")));
+}
+
 /* A centre is an array of numbers, or a bare number if it has one dimension. */
 static int
 center_length(const JsonbValue *center)
@@ -238,7 +249,7 @@ set_init_centers(LshOptions *options, const LshOption *option, const JsonbValue 
 
 	if (dims == 0)
 		reject_type(option, "an array of at least one centre");
-	lsh_check_center_counts(count, dims);
+	check_center_counts(count, dims);
 
 	/* A number takes over a byte, so more numbers than bytes mean that some centre is short. */
 	options->init_centers = palloc_extended(
@@ -444,13 +455,22 @@ lsh_require_argument(FunctionCallInfo fcinfo, int argno, const char *name)
 				 errhint("If it comes from a subquery, check that the subquery finds a row.")));
 }
 
-void
-lsh_check_center_counts(int count, int dims)
+double *
+lsh_centers_from_array(ArrayType *array, const char *name, int *count, int *dims)
 {
-	if (count > LSH_MAX_K || dims > LSH_MAX_DIMS)
-		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-						errmsg("a model can have at most %d centres of %d numbers", LSH_MAX_K,
-							   LSH_MAX_DIMS),
-						errdetail("The array is %d by %d.", count, dims),
-						errhint("Give one centre in each row of the array.")));
+	double *centers = (double *) ARR_DATA_PTR(array);
+
+	if (ARR_NDIM(array) != 2)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("\"%s\" must be a two-dimensional array", name),
+				 errhint("Give one centre in each row, as in '{{0,0},{5,5}}' or '{{0},{5}}'.")));
+	*count = ARR_DIMS(array)[0];
+	*dims = ARR_DIMS(array)[1];
+	check_center_counts(*count, *dims);
+	if (array_contains_nulls(array) || !LSH_KERNEL(lsh_all_finite)(centers, (Size) *count * *dims))
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("\"%s\" must not contain NULL, NaN or infinite numbers", name),
+						errhint("Leave out any centre that has them.")));
+	return centers;
 }

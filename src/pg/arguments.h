@@ -3,6 +3,7 @@
 #define LSH_ARGUMENTS_H
 
 #include "fmgr.h"
+#include "utils/array.h"
 
 #include "base/options.h"
 
@@ -31,7 +32,7 @@ extern LshOptions *lsh_arguments(FunctionCallInfo fcinfo, LshCall call, LshPosit
 /* Raise an error that names the argument if argument "argno", counting from 0, is NULL. */
 extern void lsh_require_argument(FunctionCallInfo fcinfo, int argno, const char *name);
 
-/* Refuse given centres that pass the stated limits. */
-extern void lsh_check_center_counts(int count, int dims);
+/* The numbers inside a float8[] with one centre in each row.  Any other array is an error. */
+extern double *lsh_centers_from_array(ArrayType *array, const char *name, int *count, int *dims);
 
 #endif
