@@ -177,9 +177,19 @@ find_after_cleaning(LshScorer *scorer, double *point)
 	return find_anchor(scorer, point);
 }
 
-static const double *
+static inline int
+anchor_of(LshScorer *scorer, double *point, const double *placed)
+{
+	int anchor = find_anchor(scorer, placed);
+
+	return likely(anchor >= 0) ? anchor : find_after_cleaning(scorer, point);
+}
+
+static inline const double *
 place(LshScorer *scorer, double *points, int count)
 {
+	if (scorer->model->space->metric != LSH_COSINE)
+		return points;
 	reserve_rows(scorer, count);
 	return lsh_ruler_place(scorer->ruler, points, count, scorer->buffer);
 }
@@ -323,6 +333,13 @@ lsh_score(LshScorer *scorer, double *points, int count, LshAssignment *results)
 {
 	Size width = scorer->model->space->width;
 
+	if (count == 1)
+	{
+		const double *placed = place(scorer, points, 1);
+
+		*results = assess(scorer, placed, anchor_of(scorer, points, placed));
+		return;
+	}
 	for (int first = 0; first < count; first += LSH_BATCH_ROWS)
 		score_batch(scorer, points + first * width, Min(LSH_BATCH_ROWS, count - first), NULL,
 					results + first);
@@ -353,10 +370,7 @@ lsh_score_sample(LshScorer *scorer, const LshSample *sample, const int32 *labels
 int
 lsh_score_cluster(LshScorer *scorer, double *point)
 {
-	bool cosine = scorer->model->space->metric == LSH_COSINE;
-	int anchor = find_anchor(scorer, cosine ? place(scorer, point, 1) : point);
-
-	return cluster_of(scorer, likely(anchor >= 0) ? anchor : find_after_cleaning(scorer, point));
+	return cluster_of(scorer, anchor_of(scorer, point, place(scorer, point, 1)));
 }
 
 void

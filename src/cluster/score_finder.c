@@ -33,7 +33,6 @@ struct LshFinder
 {
 	const LshRuler *ruler;
 	const double *anchors;
-	int count;
 	int capacity; /* rows that the screen's scratch has room for */
 	bool detached;
 	LshScreen screen;
@@ -261,7 +260,8 @@ lsh_finder_create(const LshRuler *ruler, const double *anchors, int count)
 	Size padded = (Size) LSH_PADDED(count);
 	double mismatches = 0;
 
-	*finder = (LshFinder){.ruler = ruler, .anchors = anchors, .count = count};
+	*finder = (LshFinder){.ruler = ruler, .anchors = anchors};
+	screen->count = count;
 	screen->dims = space->dims;
 	screen->ncat = space->ncat;
 	screen->padded = (int) padded;
@@ -342,7 +342,7 @@ decide_beyond_screen(const LshFinder *finder, const double *point)
 
 	double least = distance_to(finder, point, 0);
 
-	for (int anchor = 1; anchor < finder->count; anchor++)
+	for (int anchor = 1; anchor < finder->screen.count; anchor++)
 	{
 		double distance = distance_to(finder, point, anchor);
 		bool tied = fabs(distance - least) <= ROUNDING_TIE * least;
@@ -368,7 +368,7 @@ decide(const LshFinder *finder, const double *point, int row, int verdict)
 
 	if (verdict == LSH_SCREEN_BEYOND)
 		return decide_beyond_screen(finder, point);
-	for (int anchor = 0; anchor < finder->count; anchor++)
+	for (int anchor = 0; anchor < finder->screen.count; anchor++)
 	{
 		if (bounds[anchor] > limit)
 			continue;

@@ -28,7 +28,8 @@ typedef struct LshScreen
 {
 	int dims;
 	int ncat;
-	int padded; /* the number of anchors, rounded up by LSH_PADDED */
+	int count;	/* of anchors */
+	int padded; /* that, rounded up by LSH_PADDED */
 	const double *origin;
 	const double *scale;
 	float *panels;	 /* [padded / LSH_MAX_LANES][dims][LSH_MAX_LANES] -2 c */
@@ -48,7 +49,7 @@ typedef struct LshScreen
 /* Points are dims + ncat doubles each. */
 LSH_DECLARE_KERNEL(int, lsh_screen_one, (const LshScreen *screen, const double *point));
 LSH_DECLARE_KERNEL(void, lsh_screen_many,
-				   (const LshScreen *screen, const double *points, int count, int *verdicts));
+				   (const LshScreen *screen, const double *points, int rows, int *verdicts));
 
 /* The sum of ((a - b) * scale)^2. */
 LSH_DECLARE_KERNEL(double, lsh_exact_distance2,

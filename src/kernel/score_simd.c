@@ -2,17 +2,17 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernel/least.h"
 #include "kernel/score.h"
 #include "kernel/score_digits.h"
-#include "kernel/simd.h"
-
-#if LANES > 4
-#include <immintrin.h>
-#endif
 
 /* A tile of the screen's product is as large as the registers allow. */
 #define TILE_ROWS LSH_SCREEN_TILE
 #define TILE_VECTORS (LANES == 16 ? 4 : 2)
+
+/* A single row meets this many vectors of anchors at once. */
+#define ROW_VECTORS 2
+#define ROW_CHAINS 4
 
 /* Exact sums have this many parts on every CPU. */
 #define PARTS 8
@@ -33,34 +33,6 @@ multiply_add(Floats a, Floats b, Floats sum)
 #endif
 }
 
-ALWAYS_INLINE Floats
-lesser(Floats a, Floats b)
-{
-#if LANES == 16
-	return _mm512_min_ps(a, b);
-#elif LANES == 8
-	return _mm256_min_ps(a, b);
-#else
-	return select_floats(a < b, a, b);
-#endif
-}
-
-ALWAYS_INLINE float
-least_lane(Floats values)
-{
-#if LANES == 16
-	return _mm512_reduce_min_ps(values);
-#else
-#if LANES == 8
-	values = lesser(values, _mm256_permute2f128_ps(values, values, 1));
-#endif
-	float low = values[0] < values[1] ? values[0] : values[1];
-	float high = values[2] < values[3] ? values[2] : values[3];
-
-	return low < high ? low : high;
-#endif
-}
-
 /* One bit for each lane that is at most the limit. */
 ALWAYS_INLINE unsigned
 lanes_within(Floats values, Floats limit)
@@ -76,28 +48,40 @@ lanes_within(Floats values, Floats limit)
 #endif
 }
 
+/* Adds halves to halves, which is the same order at every vector width. */
 ALWAYS_INLINE double
-sum_of_parts(const Doubles *vectors)
+sum_of_parts(const Doubles *parts)
 {
-	typedef double Pair VECTOR_OF(double, 2);
-	const Pair *pairs = (const Pair *) vectors;
-	Pair sum = (pairs[0] + pairs[2]) + (pairs[1] + pairs[3]);
+#if LANES == 16
+	Doubles all = parts[0];
 
-	return sum[0] + sum[1];
+	return ((all[0] + all[4]) + (all[2] + all[6])) + ((all[1] + all[5]) + (all[3] + all[7]));
+#elif LANES == 8
+	Doubles half = parts[0] + parts[1];
+
+	return (half[0] + half[2]) + (half[1] + half[3]);
+#else
+	Doubles quarter = (parts[0] + parts[2]) + (parts[1] + parts[3]);
+
+	return quarter[0] + quarter[1];
+#endif
 }
 
 /* The sum of ((a - b) * scale)^2, where a NULL "b" is zero.  Its terms go to "row" if not NULL. */
 ALWAYS_INLINE double
-scaled_length2(const double *a, const double *b, const double *scale, int dims, float *row)
+scaled_length2(const double *a, const double *b, const double *scale, size_t dims, float *row)
 {
-	Doubles parts[PART_VECTORS] = {0};
+	Doubles parts[PART_VECTORS];
 	double rest = 0;
-	int dim = 0;
+	size_t dim = 0;
+
+	for (int part = 0; part < PART_VECTORS; part++)
+		parts[part] = (Doubles){0};
 
 	for (; dim + PARTS <= dims; dim += PARTS)
-		for (int part = 0; part < PART_VECTORS; part++)
+		for (size_t part = 0; part < PART_VECTORS; part++)
 		{
-			int at = dim + part * DOUBLE_LANES;
+			size_t at = dim + part * DOUBLE_LANES;
 			Doubles term = DOUBLES_AT(a + at);
 
 			if (b)
@@ -177,23 +161,35 @@ multiply_tile(const LshScreen *screen, int row, const int rows, int first, const
 			FLOATS_AT(bounds + r * padded + v * LANES) = sums[r][v];
 }
 
-/* The bounds of the first row for one vector of anchors, in four chains to hide the latency. */
-ALWAYS_INLINE Floats
-multiply_vector(const LshScreen *screen, int first)
+/* The bounds of the first row for "vectors" vectors of anchors, in chains that hide the latency. */
+ALWAYS_INLINE void
+multiply_row(const LshScreen *screen, int first, const int vectors)
 {
-	const float *panel = panel_of(screen, first);
 	const float *values = screen->rows;
-	Floats sums[4] = {FLOATS_AT(screen->bias + first)};
-	int dim = 0;
+	const float *panels[ROW_VECTORS];
+	Floats sums[ROW_VECTORS][ROW_CHAINS];
+	size_t dims = screen->dims;
+	size_t dim = 0;
 
-	for (; dim + 4 <= screen->dims; dim += 4)
-		for (int chain = 0; chain < 4; chain++, panel += LSH_MAX_LANES)
-			sums[chain] =
-				multiply_add(splat_floats(values[dim + chain]), FLOATS_AT(panel), sums[chain]);
-	for (int chain = 0; chain < 3 && dim + chain < screen->dims; chain++, panel += LSH_MAX_LANES)
-		sums[chain] =
-			multiply_add(splat_floats(values[dim + chain]), FLOATS_AT(panel), sums[chain]);
-	return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+	for (int v = 0; v < vectors; v++)
+	{
+		panels[v] = panel_of(screen, first + v * LANES);
+		sums[v][0] = FLOATS_AT(screen->bias + first + v * LANES);
+		sums[v][1] = sums[v][2] = sums[v][3] = (Floats){0};
+	}
+	for (; dim + ROW_CHAINS <= dims; dim += ROW_CHAINS)
+		for (int chain = 0; chain < ROW_CHAINS; chain++)
+			for (int v = 0; v < vectors; v++)
+				sums[v][chain] = multiply_add(splat_floats(values[dim + chain]),
+											  FLOATS_AT(panels[v] + (dim + chain) * LSH_MAX_LANES),
+											  sums[v][chain]);
+	for (; dim < dims; dim++)
+		for (int v = 0; v < vectors; v++)
+			sums[v][0] = multiply_add(splat_floats(values[dim]),
+									  FLOATS_AT(panels[v] + dim * LSH_MAX_LANES), sums[v][0]);
+	for (int v = 0; v < vectors; v++)
+		FLOATS_AT(screen->bounds + first + v * LANES) =
+			(sums[v][0] + sums[v][1]) + (sums[v][2] + sums[v][3]);
 }
 
 ALWAYS_INLINE void
@@ -208,7 +204,7 @@ add_mismatches(const LshScreen *screen, const double *categories, float *bounds)
 		int64_t bits = lsh_double_bits(categories[column]);
 		Ints mismatch = (Ints) splat_floats(screen->mismatch[column]);
 
-		for (int first = 0; first < padded; first += LANES)
+		for (int first = 0; first < screen->count; first += LANES)
 		{
 			Ints differs = (*(Ints *) (low + first) ^ (int32_t) bits) |
 						   (*(Ints *) (high + first) ^ (int32_t) (bits >> 32));
@@ -218,72 +214,115 @@ add_mismatches(const LshScreen *screen, const double *categories, float *bounds)
 	}
 }
 
+/* One bit for each of the 64 anchors from "first" on that the limit does not rule out. */
+ALWAYS_INLINE uint64_t
+anchors_within(const float *bounds, int first, int count, float limit)
+{
+	uint64_t bits = 0;
+
+	for (int at = 0; at < 64 && first + at < count; at += LANES)
+		bits |= (uint64_t) lanes_within(FLOATS_AT(bounds + first + at), splat_floats(limit)) << at;
+	return bits;
+}
+
 /* Finish a row's bounds and judge them.  "error" is what prepare_row returned. */
 ALWAYS_INLINE int
-verdict_of(const LshScreen *screen, const double *point, int row, float error)
+verdict_of(const LshScreen *screen, const double *point, int row, float error, const int count)
 {
-	int padded = screen->padded;
-	float *bounds = screen->bounds + (size_t) row * padded;
-	Floats least = splat_floats(INFINITY);
+	float *bounds = screen->bounds + (size_t) row * screen->padded;
+	const float *slack = screen->slack;
 	int verdict = LSH_SCREEN_SEVERAL;
-	int remaining = 0;
 
 	if (isnan(error))
 		return LSH_SCREEN_BEYOND;
-	add_mismatches(screen, point + screen->dims, bounds);
-	for (int first = 0; first < padded; first += LANES)
-		least = lesser(least, FLOATS_AT(bounds + first) + FLOATS_AT(screen->slack + first));
+	if (screen->ncat > 0)
+		add_mismatches(screen, point + screen->dims, bounds);
+
+	Floats least = FLOATS_AT(bounds) + FLOATS_AT(slack);
+
+	for (int first = LANES; first < count; first += LANES)
+		least = lesser(least, FLOATS_AT(bounds + first) + FLOATS_AT(slack + first));
 
 	float limit = least_lane(least) + error;
 
-	/* Without branches, since where the nearest lies cannot be predicted. */
-	for (int first = 0; first < padded; first += LANES)
-	{
-		unsigned lanes = lanes_within(FLOATS_AT(bounds + first), splat_floats(limit));
-		int found = first + __builtin_ctz(lanes | 1U << LANES);
-
-		remaining += (lanes != 0) + ((lanes & (lanes - 1)) != 0);
-		verdict ^= (verdict ^ found) & -(lanes != 0);
-	}
 	screen->limits[row] = limit;
-	return remaining == 1 ? verdict : LSH_SCREEN_SEVERAL;
+	for (int first = 0; first < count; first += 64)
+	{
+		uint64_t bits = anchors_within(bounds, first, count, limit);
+
+		if (bits == 0)
+			continue;
+		if (verdict >= 0 || (bits & (bits - 1)) != 0)
+			return LSH_SCREEN_SEVERAL;
+		verdict = first + __builtin_ctzll(bits);
+	}
+	return verdict;
 }
 
+ALWAYS_INLINE int
+screen_one(const LshScreen *screen, const double *point, const int count)
+{
+	float error = prepare_row(screen, point, screen->rows);
+	int first = 0;
+
+	for (; first + LANES < count; first += ROW_VECTORS * LANES)
+		multiply_row(screen, first, ROW_VECTORS);
+	if (first < count)
+		multiply_row(screen, first, 1);
+	return verdict_of(screen, point, 0, error, count);
+}
+
+/* Most models have few clusters, and get code without loops over them. */
 int
 VARIANT(lsh_screen_one)(const LshScreen *screen, const double *point)
 {
-	float error = prepare_row(screen, point, screen->rows);
-
-	for (int first = 0; first < screen->padded; first += LANES)
-		FLOATS_AT(screen->bounds + first) = multiply_vector(screen, first);
-	return verdict_of(screen, point, 0, error);
+	if (screen->count <= LANES)
+		return screen_one(screen, point, LANES);
+	if (screen->count <= 2 * LANES)
+		return screen_one(screen, point, 2 * LANES);
+	return screen_one(screen, point, screen->count);
 }
 
 /* Anchors are the outer loop, so that their panels stay in cache while the rows go by. */
 ALWAYS_INLINE int
 multiply_columns(const LshScreen *screen, int count, int first, const int vectors)
 {
-	for (; first + vectors * LANES <= screen->padded; first += vectors * LANES)
+	for (; first + (vectors - 1) * LANES < screen->count; first += vectors * LANES)
 		for (int row = 0; row < count; row += TILE_ROWS)
 			multiply_tile(screen, row, TILE_ROWS, first, vectors);
 	return first;
 }
 
-void
-VARIANT(lsh_screen_many)(const LshScreen *screen, const double *points, int count, int *verdicts)
+ALWAYS_INLINE void
+judge_rows(const LshScreen *screen, const double *points, int rows, int *verdicts, const int count)
 {
-	size_t dims = screen->dims;
-	size_t width = dims + screen->ncat;
+	size_t width = screen->dims + screen->ncat;
 
-	for (int row = 0; row < count; row++)
-		screen->limits[row] = prepare_row(screen, points + row * width, screen->rows + row * dims);
+	for (int row = 0; row < rows; row++)
+		verdicts[row] = verdict_of(screen, points + row * width, row, screen->limits[row], count);
+}
 
-	int first = multiply_columns(screen, count, 0, TILE_VECTORS);
+void
+VARIANT(lsh_screen_many)(const LshScreen *screen, const double *points, int rows, int *verdicts)
+{
+	const LshScreen own = *screen; /* a copy, which no store through a vector can alias */
+	size_t dims = own.dims;
+
+	for (int row = 0; row < rows; row++)
+		own.limits[row] =
+			prepare_row(&own, points + row * (dims + own.ncat), own.rows + row * dims);
+
+	int first = multiply_columns(&own, rows, 0, TILE_VECTORS);
 
 	if (TILE_VECTORS > 2)
-		multiply_columns(screen, count, multiply_columns(screen, count, first, 2), 1);
-	for (int row = 0; row < count; row++)
-		verdicts[row] = verdict_of(screen, points + row * width, row, screen->limits[row]);
+		first = multiply_columns(&own, rows, first, 2);
+	multiply_columns(&own, rows, first, 1);
+	if (own.count <= LANES)
+		judge_rows(&own, points, rows, verdicts, LANES);
+	else if (own.count <= 2 * LANES)
+		judge_rows(&own, points, rows, verdicts, 2 * LANES);
+	else
+		judge_rows(&own, points, rows, verdicts, own.count);
 }
 
 double
