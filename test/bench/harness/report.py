@@ -66,7 +66,7 @@ def machine(bench: Bench) -> str:
     installed = {package.name: package.version for package in metadata.distributions()}
     settings = (f"{name} = {bench.value(f'SHOW {name}')}" for name in SETTINGS)
     return (
-        f"# Benchmarks{bench.pick('', ' (quick: small inputs, on which targets need not hold)')}\n\n"
+        f"# Benchmarks{bench.pick('', ' (quick: on small inputs targets need not hold)')}\n\n"
         f"- {cpu_name()}, {os.cpu_count()} cores, {simd}, "
         f"{psutil.virtual_memory().total / 2**30:.0f} GB\n"
         f"- PostgreSQL {bench.value('SHOW server_version')}: {', '.join(settings)}\n"
