@@ -3,40 +3,50 @@
 #define LSH_COVER_H
 
 #include "cluster/kmeans.h"
-#include "cluster/solution.h"
+#include "cluster/spread.h"
 
-/* How far the rows of one centre lie from it.  Distances are not squared. */
-typedef struct LshSpread
+/* The most balls that lsh_cover_create gives the core. */
+#define LSH_CORE_BALLS 64
+
+typedef struct LshCover
 {
-	int rows;
-	double weight;
-	double median;
-	double fence; /* a row beyond it is unusual; 0 if most rows lie on the centre */
-	double tail;  /* the fence, or further where a long tail runs on past it */
-} LshSpread;
+	const LshSample *sample;
+	LshPoints balls; /* those of the core, then those of groups found outside it */
+	float *radius;
+	int core_balls;
+	double typical_radius;
+	double dense_level; /* a bucket with more rows than this is too full for chance */
 
-/* The spread of each of k centres, over the rows that have weight.  [k], from palloc. */
-extern LshSpread *lsh_measure_spread(const int32 *label, const float *distance2,
-									 const double *weight, int count, int k);
+	int32 *ball;	   /* [count] the ball that the row is deepest in, or least far outside */
+	float *remoteness; /* [count] its distance from that ball's centre, in radii */
+	double tail_end;   /* a row more remote than this is noise */
+} LshCover;
 
-/* The median fence by weight, of those above 0; or 0 if there is none. */
-extern double lsh_typical_fence(const LshSpread *spread, int k);
+/* NULL if the sample is too small or too scattered to call any row unusual. */
+extern LshCover *lsh_cover_create(const LshSample *sample, uint64 seed);
 
-/* No ball is smaller than this: it is no wonder if a row differs in one or two categories. */
-extern double lsh_least_reach(const LshPoints *points);
+/* The same, with these k cells as the core. */
+extern LshCover *lsh_cover_from_cells(const LshSample *sample, const float *centers,
+									  const LshSpread *spread, int k);
 
-/* The fewest rows that make a group, rather than a coincidence, in a sample of "count" rows. */
-extern int lsh_least_group(int count);
+/* Accepts NULL. */
+extern void lsh_cover_free(LshCover *cover);
 
-extern void lsh_sites_add(LshSites *sites, int width, const float *point, double reach,
-						  int cluster);
-extern void lsh_sites_free(LshSites *sites);
+static inline bool
+lsh_cover_is_noise(const LshCover *cover, int row)
+{
+	return cover != NULL && cover->remoteness[row] > cover->tail_end;
+}
 
-/*
- * Lower remoteness[row] to the row's least distance from a site, counted in that site's reach.
- * Rows already inside a ball, at 1 or less, are passed over.
- */
-extern void lsh_sites_measure(const LshSites *sites, int first_site, const LshPoints *points,
-							  float *remoteness);
+/* For cover_groups.c: fit cells to some rows, from "k" seeds or, with no "random", the first k. */
+extern LshSpread *lsh_cover_fit(const LshSample *sample, const int32 *rows, int count, int *k,
+								pg_prng_state *random, float **centers);
+extern void lsh_cover_add_ball(LshCover *cover, const float *center, double radius);
+
+/* Move rows that are in no ball to the balls from "first" on, if within "limit" radii of one. */
+extern void lsh_cover_claim(LshCover *cover, int first, double limit);
+
+/* In cover_groups.c: give balls to the groups among the rows more remote than "beyond". */
+extern void lsh_cover_groups(LshCover *cover, double beyond);
 
 #endif

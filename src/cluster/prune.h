@@ -4,13 +4,16 @@
 
 #include "cluster/solution.h"
 
+struct LshCover;
+
 /* Which rows of the sample are noise, for callers with no k.  [count], from lsh_big_alloc. */
 extern bool *lsh_find_noise(const LshSample *sample, const LshOptions *options);
 
-/* The density above which a row's bucket is too full for chance. */
-extern double lsh_dense_level(const LshSample *sample);
-
 /* Set the reach and the sites of a solution whose centres, labels and pull are known. */
 extern void lsh_set_reach(const LshSample *sample, LshSolution *solution);
+
+/* The same, given each row's squared distance from its centre and, unless NULL, a cover. */
+extern void lsh_set_reach_from(const LshSample *sample, LshSolution *solution,
+							   const float *distance2, const struct LshCover *cover);
 
 #endif

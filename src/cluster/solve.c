@@ -1,8 +1,6 @@
 /* From a sample to a model: running the algorithm asked for, and k-means from its first centres. */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "utils/memutils.h"
 
 #include "base/memory.h"
@@ -40,7 +38,6 @@ start_from_given(LshSolver *solver, int k)
 {
 	const LshSample *sample = solver->sample;
 	const LshOptions *options = solver->options;
-	const double *weight = isnan(options->balance) ? solver->weight : solver->balanced;
 	int dims = sample->space->dims, width = sample->space->width;
 	float *centers = lsh_big_array(float, (Size) k *width);
 	double *raw = palloc0(width * sizeof(double));
@@ -64,9 +61,9 @@ start_from_given(LshSolver *solver, int k)
 			center[c] = -1;
 	}
 
-	LshClustering *clustering = lsh_kmeans_assign(solver->kmeans, weight, centers, k);
+	LshClustering *clustering = lsh_kmeans_assign(solver->kmeans, solver->weight, centers, k);
 
-	lsh_kmeans_lloyd(solver->kmeans, weight, clustering, options->max_iter);
+	lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, options->max_iter);
 	pfree(raw);
 	lsh_big_free(centers);
 	return clustering;
@@ -95,6 +92,8 @@ find_centers(LshSolver *solver, int k)
 	}
 	clustering = lsh_solver_seed(solver, Min(k, solver->points.count));
 	lsh_solver_improve(solver, clustering);
+	if (lsh_solver_prune_again(solver, &clustering))
+		lsh_solver_improve(solver, clustering);
 	return clustering;
 }
 

@@ -4,66 +4,82 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "cluster/cover.h"
 #include "cluster/prune.h"
 #include "cluster/solver.h"
 
 /*
  * A cluster is clearly separate if this share of its weight is less than SEPARATE_RATIO times as
- * far from its centre as from the next.
+ * far from its centre as from the next.  Rows lie further from a seed than from a mean.
  */
 #define SEPARATE_SHARE 0.75
 #define SEPARATE_RATIO 0.4
+#define SEPARATE_SEED_RATIO 0.65
 
-static void
-set_rows(LshSolver *solver, const bool *noise)
+/* A second cover is worth making if a row lies this many fences from its centre. */
+#define SUSPECT_FENCES 2.0
+
+/*
+ * What a row's weight is divided by at a balance of 1.  Its crowding makes a rare cluster count like
+ * a common one, and the size of its ball makes a tight one count like a wide one.
+ */
+static double
+balance_divisor(const LshSolver *solver, int row)
 {
-	const LshPoints *points = &solver->sample->points;
-	int count = 0;
+	const LshCover *cover = solver->cover;
+	double stretch = 1;
 
-	solver->points = *points;
-	if (noise == NULL || memchr(noise, true, points->count) == NULL)
-		return;
-	solver->rows = lsh_big_array(int32, points->count);
-	for (int row = 0; row < points->count; row++)
-		if (!noise[row])
-			solver->rows[count++] = row;
-	solver->points = lsh_points_subset(points, solver->rows, count);
+	if (cover != NULL)
+	{
+		stretch = cover->radius[cover->ball[row]] / cover->typical_radius;
+
+		/* Nor may a few rows far out in a tail outweigh a cluster. */
+		if (solver->prune)
+			stretch *= Max(1, cover->remoteness[row]);
+	}
+	return solver->sample->crowding[row] * stretch * stretch;
 }
 
-LshSolver *
-lsh_solver_create(const LshSample *sample, const LshOptions *options, bool prune)
+static void
+choose_rows(LshSolver *solver)
 {
-	LshSolver *solver = palloc0(sizeof(LshSolver));
-	bool *noise = prune ? lsh_find_noise(sample, options) : NULL;
-	double balance = isnan(options->balance) ? 1 : options->balance;
+	const LshSample *sample = solver->sample;
+	double balance = solver->options->balance;
+	int count = 0;
 
-	solver->sample = sample;
-	solver->options = options;
-	pg_prng_seed(&solver->random, options->seed);
-	set_rows(solver, noise);
-	if (noise != NULL)
-		lsh_big_free(noise);
+	solver->points = sample->points;
+	solver->rows = NULL;
+	for (int row = 0; solver->prune && row < sample->points.count; row++)
+		count += lsh_cover_is_noise(solver->cover, row);
+	if (count > 0)
+	{
+		solver->rows = lsh_big_array(int32, sample->points.count - count);
+		count = 0;
+		for (int row = 0; row < sample->points.count; row++)
+			if (!lsh_cover_is_noise(solver->cover, row))
+				solver->rows[count++] = row;
+		solver->points = lsh_points_subset(&sample->points, solver->rows, count);
+	}
 
 	solver->kmeans = lsh_kmeans_prepare(&solver->points);
 	solver->weight = lsh_big_array(double, solver->points.count);
 	solver->balanced = lsh_big_array(double, solver->points.count);
 	for (int i = 0; i < solver->points.count; i++)
 	{
-		int row = solver->rows != NULL ? solver->rows[i] : i;
-		double crowding = sample->crowding[row];
+		int row = lsh_solver_row(solver, i);
+		double divisor = balance == 0 ? 1 : balance_divisor(solver, row);
 
-		solver->weight[i] = sample->weight[row];
-		solver->balanced[i] = sample->weight[row] / (balance == 1	? crowding
-													 : balance == 0 ? 1
-																	: pow(crowding, balance));
+		/* Rounding to float hides the last bits, in which C libraries differ. */
+		if (balance > 0 && balance < 1)
+			divisor = (float) pow(divisor, balance);
+		solver->balanced[i] = sample->weight[row] / divisor;
+		solver->weight[i] = isnan(balance) ? sample->weight[row] : solver->balanced[i];
 	}
-	return solver;
 }
 
-void
-lsh_solver_free(LshSolver *solver)
+static void
+release_rows(LshSolver *solver)
 {
+	lsh_cover_free(solver->cover);
 	lsh_kmeans_free(solver->kmeans);
 	lsh_big_free(solver->weight);
 	lsh_big_free(solver->balanced);
@@ -72,33 +88,49 @@ lsh_solver_free(LshSolver *solver)
 		lsh_big_free(solver->rows);
 		lsh_big_free(solver->points.values);
 	}
+}
+
+LshSolver *
+lsh_solver_create(const LshSample *sample, const LshOptions *options, bool prune)
+{
+	LshSolver *solver = palloc0(sizeof(LshSolver));
+
+	solver->sample = sample;
+	solver->options = options;
+	solver->prune = prune;
+	pg_prng_seed(&solver->random, options->seed);
+	if (prune || options->balance != 0)
+		solver->cover = lsh_cover_create(sample, options->seed);
+	choose_rows(solver);
+	return solver;
+}
+
+void
+lsh_solver_free(LshSolver *solver)
+{
+	release_rows(solver);
 	pfree(solver);
 }
 
-/* The weight that gives the centres their final places. */
-static const double *
-final_weight(const LshSolver *solver)
-{
-	return isnan(solver->options->balance) ? solver->weight : solver->balanced;
-}
-
-static int
-count_separate(const LshSolver *solver, const LshClustering *clustering)
+/* Whether enough clusters stand apart that the data has clusters to be balanced. */
+static bool
+is_separate(const LshSolver *solver, const LshClustering *clustering, double ratio)
 {
 	double *surplus = palloc0(clustering->k * sizeof(double));
 	int count = 0;
 
 	for (int i = 0; i < solver->points.count; i++)
 	{
-		bool clear =
-			clustering->distance2[i] < SEPARATE_RATIO * SEPARATE_RATIO * clustering->second2[i];
+		bool clear = clustering->distance2[i] < ratio * ratio * clustering->second2[i];
 
 		surplus[clustering->label[i]] += solver->weight[i] * (clear - SEPARATE_SHARE);
 	}
 	for (int j = 0; j < clustering->k; j++)
 		count += surplus[j] > 0;
 	pfree(surplus);
-	return count;
+
+	/* Not all need be: with k too large, the spare centres split some. */
+	return count == clustering->k || (count >= 3 && 4 * count >= clustering->k);
 }
 
 LshClustering *
@@ -115,66 +147,91 @@ lsh_solver_improve(LshSolver *solver, LshClustering *clustering)
 {
 	int max_iter = solver->options->max_iter;
 
-	lsh_kmeans_improve(solver->kmeans, solver->balanced, clustering, max_iter, &solver->random);
-	if (!isnan(solver->options->balance))
-		return;
-
-	int separate = count_separate(solver, clustering);
-
-	if (separate == clustering->k || (separate >= 3 && 4 * separate >= clustering->k))
-		lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, max_iter);
-	else
-		lsh_kmeans_improve(solver->kmeans, solver->weight, clustering, max_iter, &solver->random);
+	if (isnan(solver->options->balance) && is_separate(solver, clustering, SEPARATE_SEED_RATIO))
+	{
+		lsh_kmeans_improve(solver->kmeans, solver->balanced, clustering, max_iter, &solver->random);
+		if (is_separate(solver, clustering, SEPARATE_RATIO))
+		{
+			lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, max_iter);
+			return;
+		}
+	}
+	lsh_kmeans_improve(solver->kmeans, solver->weight, clustering, max_iter, &solver->random);
 }
 
-static void
-adopt(LshSolution *solution, const LshClustering *clustering, const LshPoints *points)
+bool
+lsh_solver_prune_again(LshSolver *solver, LshClustering **clustering)
 {
-	solution->k = clustering->k;
-	solution->centers = lsh_big_array(float, (Size) clustering->k * points->width);
-	solution->label = lsh_big_array(int32, points->count);
-	memcpy(solution->centers, clustering->centers,
-		   (Size) clustering->k * points->width * sizeof(float));
-	memcpy(solution->label, clustering->label, points->count * sizeof(int32));
+	const LshClustering *cells = *clustering;
+
+	if (!solver->prune || solver->cover == NULL || cells->k <= LSH_CORE_BALLS / 2)
+		return false;
+
+	LshSpread *spread = lsh_measure_spread(cells->label, cells->distance2, solver->weight,
+										   solver->points.count, cells->k);
+	double typical = lsh_typical_fence(spread, cells->k);
+	bool suspect = false;
+
+	for (int i = 0; i < solver->points.count && typical > 0 && !suspect; i++)
+	{
+		double limit = SUSPECT_FENCES * Max(spread[cells->label[i]].fence, typical);
+
+		suspect = cells->distance2[i] > limit * limit;
+	}
+
+	LshCover *cover =
+		suspect ? lsh_cover_from_cells(solver->sample, cells->centers, spread, cells->k) : NULL;
+	bool found = false;
+
+	pfree(spread);
+	for (int i = 0; i < solver->points.count && !found; i++)
+		found = lsh_cover_is_noise(cover, lsh_solver_row(solver, i));
+	if (!found)
+	{
+		lsh_cover_free(cover);
+		return false;
+	}
+
+	LshClustering *old = *clustering;
+
+	release_rows(solver);
+	solver->cover = cover;
+	choose_rows(solver);
+	*clustering = lsh_kmeans_assign(solver->kmeans, solver->balanced, old->centers, old->k);
+	lsh_clustering_free(old);
+	return true;
 }
 
 LshSolution *
 lsh_solver_finish(LshSolver *solver, const LshClustering *clustering)
 {
-	const LshSample *sample = solver->sample;
-	const double *weight = final_weight(solver);
+	const LshPoints *points = &solver->sample->points;
 	LshSolution *solution = palloc0(sizeof(LshSolution));
+	LshClustering *all = NULL;
+	Size values = (Size) clustering->k * points->width;
 
+	solution->k = clustering->k;
 	solution->kind = LSH_CENTER_MEAN;
 	solution->iterations = clustering->iterations;
 	solution->converged = clustering->converged;
-	solution->pull = lsh_big_array(double, sample->points.count);
+	solution->pull = lsh_big_array(double, points->count);
 	for (int i = 0; i < solver->points.count; i++)
-		solution->pull[solver->rows != NULL ? solver->rows[i] : i] = weight[i];
+		solution->pull[lsh_solver_row(solver, i)] = solver->weight[i];
 
-	if (solver->rows == NULL)
-		adopt(solution, clustering, &sample->points);
-	else
+	if (solver->rows != NULL)
 	{
-		LshKmeans *kmeans = lsh_kmeans_prepare(&sample->points);
-		LshClustering *all =
-			lsh_kmeans_assign(kmeans, solution->pull, clustering->centers, clustering->k);
+		LshKmeans *kmeans = lsh_kmeans_prepare(points);
 
-		adopt(solution, all, &sample->points);
-		lsh_clustering_free(all);
+		clustering = all =
+			lsh_kmeans_assign(kmeans, solution->pull, clustering->centers, clustering->k);
 		lsh_kmeans_free(kmeans);
 	}
-	lsh_set_reach(sample, solution);
+	solution->centers = lsh_big_array(float, values);
+	solution->label = lsh_big_array(int32, points->count);
+	memcpy(solution->centers, clustering->centers, values * sizeof(float));
+	memcpy(solution->label, clustering->label, points->count * sizeof(int32));
+	lsh_set_reach_from(solver->sample, solution, clustering->distance2, solver->cover);
+	if (all != NULL)
+		lsh_clustering_free(all);
 	return solution;
-}
-
-void
-lsh_solution_free(LshSolution *solution)
-{
-	lsh_sites_free(&solution->sites);
-	lsh_big_free(solution->centers);
-	lsh_big_free(solution->label);
-	lsh_big_free(solution->pull);
-	pfree(solution->reach);
-	pfree(solution);
 }

@@ -2,7 +2,7 @@
 #ifndef LSH_SOLVER_H
 #define LSH_SOLVER_H
 
-#include "cluster/kmeans.h"
+#include "cluster/cover.h"
 #include "cluster/solution.h"
 
 typedef struct LshSolver
@@ -10,14 +10,22 @@ typedef struct LshSolver
 	const LshSample *sample;
 	const LshOptions *options;
 	pg_prng_state random;
+	bool prune;
+	LshCover *cover; /* NULL if there is none, or no need for one */
 
 	/* The rows that place the centres.  Clusterings and the arrays below are over these alone. */
 	LshPoints points;
 	int32 *rows; /* each one's row in the sample; NULL if they are all of it */
 	LshKmeans *kmeans;
-	double *weight;
 	double *balanced; /* the weight under options->balance; under a balance of 1 if that is auto */
+	double *weight;	  /* the weight that gives the centres their final places */
 } LshSolver;
+
+static inline int
+lsh_solver_row(const LshSolver *solver, int index)
+{
+	return solver->rows != NULL ? solver->rows[index] : index;
+}
 
 extern LshSolver *lsh_solver_create(const LshSample *sample, const LshOptions *options, bool prune);
 extern void lsh_solver_free(LshSolver *solver);
@@ -31,9 +39,13 @@ extern LshClustering *lsh_start_from_given(LshSolver *solver);
 /* Search from these centres for the best under options->balance. */
 extern void lsh_solver_improve(LshSolver *solver, LshClustering *clustering);
 
-/* Take back the noise that lies within the clusters, and label the whole sample. */
-extern LshSolution *lsh_solver_finish(LshSolver *solver, const LshClustering *clustering);
+/*
+ * Many clusters show noise that the first cover was too coarse to see.  If there is any, set it
+ * aside, replace *clustering with the same centres over the rows now kept, and return true.
+ */
+extern bool lsh_solver_prune_again(LshSolver *solver, LshClustering **clustering);
 
-extern void lsh_solution_free(LshSolution *solution);
+/* Label the whole sample, and set the reach. */
+extern LshSolution *lsh_solver_finish(LshSolver *solver, const LshClustering *clustering);
 
 #endif

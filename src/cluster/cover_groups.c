@@ -1,0 +1,172 @@
+/*
+ * Finding rare and sparse clusters among the rows outside a cover.
+ *
+ * A background is as thick around the core as anywhere else.  So remote rows that lie much closer
+ * to each other than any of them lie to the core are no background but a group.  This is Hopkins's
+ * test of clustering, with the core's balls in place of its random points.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/select.h"
+#include "cluster/cover.h"
+#include "cluster/neighbors.h"
+
+/* The rows of each kind, dense and not, that one round searches. */
+#define PROBE_ROWS 512
+#define MOST_ROUNDS 8
+
+/*
+ * In a group, neighbours are at most CLOSENESS times as far as in the background, and the rows
+ * are at least 1 / THINNESS times as thick again.  The first is the harder test in many dimensions.
+ */
+#define CLOSENESS 0.75
+#define THINNESS 0.1
+
+/* A group's ball leaves room for a tail like the core's. */
+#define TAIL_ROOM 1.4
+
+/* The first remote rows: dense ones too, which the rest could crowd out.  Sets *more if any left. */
+static int
+pick_probes(const LshCover *cover, double beyond, int32 *rows, bool *more)
+{
+	int seen[2] = {0, 0}, count = 0;
+
+	for (int row = 0; row < cover->sample->points.count; row++)
+		if (cover->remoteness[row] > beyond &&
+			seen[cover->sample->density[row] > cover->dense_level]++ < PROBE_ROWS)
+			rows[count++] = row;
+	*more = seen[0] + seen[1] > count;
+	return count;
+}
+
+/*
+ * The squared distance within which a probe would find "wanted" others, were the probes as thick
+ * everywhere as they are around the core.
+ */
+static double
+background_distance2(const LshCover *cover, double beyond, const LshNeighbors *probes, int wanted)
+{
+	LshPoints centers = cover->balls;
+
+	centers.count = Min(cover->core_balls, PROBE_ROWS);
+
+	LshNeighbor *found = lsh_neighbors_of_all(probes, &centers, wanted, true);
+	double *distance2 = palloc(centers.count * sizeof(double));
+
+	/* No probe lies in a ball or its tail, so discount the hole that they leave. */
+	for (int j = 0; j < centers.count; j++)
+	{
+		double hole = beyond * cover->radius[j];
+
+		distance2[j] = found[(j + 1) * wanted - 1].distance2 - hole * hole;
+	}
+
+	double median = lsh_select(distance2, centers.count, centers.count / 2);
+
+	pfree(distance2);
+	lsh_big_free(found);
+	return median;
+}
+
+static int
+find_root(int *parent, int item)
+{
+	while (parent[item] != item)
+		item = parent[item] = parent[parent[item]];
+	return item;
+}
+
+/* Join each probe that has close neighbours to them.  Returns each probe's root. */
+static int *
+join_probes(const LshCover *cover, double beyond, const int32 *rows, int count, int wanted)
+{
+	LshPoints probes = lsh_points_subset(&cover->sample->points, rows, count);
+	LshNeighbors *index = lsh_neighbors_build(&probes, NULL);
+	LshNeighbor *found = lsh_neighbors_of_all(index, &probes, wanted, true);
+
+	/* Rounding to float hides the last bits, in which C libraries differ. */
+	double closeness = (float) (CLOSENESS * pow(THINNESS, 1.0 / probes.width));
+	double limit2 = closeness * closeness * background_distance2(cover, beyond, index, wanted - 1);
+	int *parent = palloc(count * sizeof(int));
+
+	for (int i = 0; i < count; i++)
+		parent[i] = i;
+	for (int i = 0; i < count; i++)
+		if (found[(i + 1) * wanted - 1].distance2 < limit2)
+			for (int n = 0; n < wanted; n++)
+			{
+				int other = find_root(parent, found[i * wanted + n].row);
+
+				parent[find_root(parent, i)] = other;
+			}
+	for (int i = 0; i < count; i++)
+		parent[i] = find_root(parent, i);
+	lsh_big_free(found);
+	lsh_neighbors_free(index);
+	lsh_big_free(probes.values);
+	return parent;
+}
+
+/* List the probes that are in groups, one of each group first.  Returns how many there are. */
+static int
+list_members(const int32 *rows, const int *root, int count, int least, int32 *members, int *groups)
+{
+	int *size = palloc0(count * sizeof(int));
+	int listed = 0;
+
+	for (int i = 0; i < count; i++)
+		size[root[i]]++;
+	for (int i = 0; i < count; i++)
+		if (size[i] >= least)
+			members[listed++] = rows[i];
+	*groups = listed;
+	for (int i = 0; i < count; i++)
+		if (root[i] != i && size[root[i]] >= least)
+			members[listed++] = rows[i];
+	pfree(size);
+	return listed;
+}
+
+static void
+add_balls(LshCover *cover, const int32 *members, int count, int groups)
+{
+	int first = cover->balls.count;
+	float *centers;
+	LshSpread *spread = lsh_cover_fit(cover->sample, members, count, &groups, NULL, &centers);
+
+	for (int j = 0; j < groups; j++)
+		lsh_cover_add_ball(cover, centers + (Size) j * cover->balls.width,
+						   Max(spread[j].fence, TAIL_ROOM * cover->typical_radius));
+	lsh_cover_claim(cover, first, 1);
+	for (int i = 0; i < count; i++)
+		cover->remoteness[members[i]] = Min(cover->remoteness[members[i]], 1);
+	lsh_big_free(centers);
+	pfree(spread);
+}
+
+void
+lsh_cover_groups(LshCover *cover, double beyond)
+{
+	int least = lsh_least_group(cover->sample->points.count);
+	int32 rows[2 * PROBE_ROWS], members[2 * PROBE_ROWS];
+	bool more = true;
+
+	for (int round = 0; round < MOST_ROUNDS && more; round++)
+	{
+		int count = pick_probes(cover, beyond, rows, &more), groups;
+
+		if (count < least)
+			return;
+
+		int *root = join_probes(cover, beyond, rows, count, least);
+
+		count = list_members(rows, root, count, least, members, &groups);
+		pfree(root);
+		if (count == 0)
+			return;
+		add_balls(cover, members, count, groups);
+	}
+}
