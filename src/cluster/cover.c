@@ -2,9 +2,9 @@
  * Finding noise without knowing k.
  *
  * 1. The rows in the fullest buckets are the core.  Many small balls cover it, in any shape.
- * 2. Rare and sparse clusters outside the core get balls of their own (cover_groups.c).
- * 3. Going outwards from the balls, rows thin out.  They are a tail, and are kept, until there is
+ * 2. Going outwards from the balls, rows thin out.  They are a tail, and are kept, until there is
  *    a gap or their number rises again, as it does where a background begins.
+ * 3. Rare and sparse clusters further out get balls of their own (cover_groups.c).
  *
  * What lies past the tail is noise.  docs/noise.md shows where this works and where it does not.
  */
@@ -24,15 +24,14 @@
 /* Too few rows to call any of them unusual. */
 #define LEAST_SAMPLE 16
 
-/* A bucket is dense with this many times the rows of a background bucket. */
-#define DENSE_FACTOR 3.0
-
-/* Quantiles of the density are taken over at most this many rows. */
-#define LEVEL_ROWS 2048
-
-/* If the dense rows hold less of the weight than the first, the core is the second's worth. */
+/* Where the dense rows hold less of the weight than this, the core is the densest half. */
 #define LEAST_DENSE_SHARE 0.1
-#define FALLBACK_CORE_SHARE 0.5
+
+/* A second try takes this share of the weight as the core. */
+#define BROAD_CORE_SHARE 0.9
+
+/* With this share of its weight in cells of equal rows, a core says little about distances. */
+#define FLAT_SHARE 0.2
 
 /* The balls of the core are fitted to so many rows each. */
 #define MOST_BALL_ROWS 32
@@ -41,7 +40,7 @@
 /* A cell this many times wider than the typical one may span empty space, and gets no ball. */
 #define WIDEST_BALL 3.0
 
-/* Groups are first sought this many radii out, where few tails are still thick. */
+/* Groups are also sought this many radii out in a longer tail, so that they can be sites. */
 #define GROUP_REMOTENESS 2.0
 
 /* Remoteness is counted in shells, two to each doubling. */
@@ -50,47 +49,6 @@
 /* A rise ends the tail if it is this many standard errors, from this little of what is inside. */
 #define RISE_ERRORS 3.0
 #define VALLEY_SHARE 0.08
-
-static double
-dense_level(const LshSample *sample)
-{
-	int rows = Min(sample->points.count, LEVEL_ROWS), count = 0;
-	double *sparse = palloc(rows * sizeof(double));
-	double background = sample->background;
-
-	/* A row is likelier to be in a full bucket than the median counter shows. */
-	for (int row = 0; row < rows; row++)
-		if (sample->density[row] <= DENSE_FACTOR * background)
-			sparse[count++] = sample->density[row];
-	if (count > 0)
-	{
-		double median = lsh_select(sparse, count, count / 2);
-
-		background = Max(background, median);
-	}
-	pfree(sparse);
-	return DENSE_FACTOR * background;
-}
-
-/* The least density of a core row. */
-static double
-core_level(const LshCover *cover)
-{
-	const LshSample *sample = cover->sample;
-	int rows = Min(sample->points.count, LEVEL_ROWS);
-	LshWeighted *items = palloc(rows * sizeof(LshWeighted));
-	double level = nextafter(cover->dense_level, DBL_MAX), surplus = 0;
-
-	for (int row = 0; row < rows; row++)
-	{
-		items[row] = (LshWeighted){sample->density[row], sample->weight[row]};
-		surplus += sample->weight[row] * ((sample->density[row] >= level) - LEAST_DENSE_SHARE);
-	}
-	if (surplus < 0)
-		level = lsh_weighted_quantile(items, rows, 1 - FALLBACK_CORE_SHARE);
-	pfree(items);
-	return level;
-}
 
 LshSpread *
 lsh_cover_fit(const LshSample *sample, const int32 *rows, int count, int *k, pg_prng_state *random,
@@ -112,7 +70,7 @@ lsh_cover_fit(const LshSample *sample, const int32 *rows, int count, int *k, pg_
 	LshSpread *spread = lsh_measure_spread(cells->label, cells->distance2, weight, count, cells->k);
 
 	*k = cells->k;
-	*centers = lsh_big_array(float, (Size) cells->k * points.width);
+	*centers = lsh_big_array(float, (Size) cells->k *points.width);
 	memcpy(*centers, cells->centers, (Size) cells->k * points.width * sizeof(float));
 	lsh_clustering_free(cells);
 	lsh_kmeans_free(kmeans);
@@ -189,7 +147,6 @@ find_tail_end(const LshCover *cover)
 			variance[exponent - 1] += own * own;
 		}
 	}
-	if (getenv("DBG")) { fprintf(stderr, "balls %d/%d typ %g dense %g in %g:", cover->core_balls, cover->balls.count, cover->typical_radius, cover->dense_level, inside); for (int s = 0; s < 14; s++) fprintf(stderr, " %.0f", weight[s]); fprintf(stderr, "\n"); }
 	for (int shell = 1; shell < SHELLS && weight[valley] > 0; shell++)
 	{
 		if (weight[shell] < weight[valley] || weight[valley] > VALLEY_SHARE * inside)
@@ -202,12 +159,12 @@ find_tail_end(const LshCover *cover)
 }
 
 static LshCover *
-begin_cover(const LshSample *sample)
+begin_cover(const LshSample *sample, double dense_level)
 {
 	LshCover *cover = palloc0(sizeof(LshCover));
 
 	cover->sample = sample;
-	cover->dense_level = dense_level(sample);
+	cover->dense_level = dense_level;
 	cover->balls = sample->points;
 	cover->balls.count = 0;
 	cover->balls.values = lsh_big_array(float, sample->points.width);
@@ -217,16 +174,25 @@ begin_cover(const LshSample *sample)
 	return cover;
 }
 
-static LshCover *
-finish_cover(LshCover *cover, const float *centers, const LshSpread *spread, int k)
+double
+lsh_cover_piece_ratio(const LshCover *cover)
 {
-	const LshPoints *points = &cover->sample->points;
-	double typical = lsh_typical_fence(spread, k), least = lsh_least_reach(points);
+	/* Rounding to float hides the last bits, in which C libraries differ. */
+	return (float) pow(LSH_CORE_BALLS, 1.0 / cover->balls.width);
+}
+
+static LshCover *
+cover_cells(const LshSample *sample, double dense_level, const float *centers,
+			const LshSpread *spread, int k)
+{
+	const LshPoints *points = &sample->points;
+	LshCover *cover = begin_cover(sample, dense_level);
+	int least_group = lsh_least_group(points->count);
+	double typical = lsh_typical_fence(spread, k, least_group), least = lsh_least_reach(points);
 
 	cover->typical_radius = Max(typical, least);
 	for (int j = 0; j < k; j++)
-		if (spread[j].rows >= lsh_least_group(points->count) &&
-			spread[j].fence <= WIDEST_BALL * cover->typical_radius)
+		if (spread[j].rows >= least_group && spread[j].fence <= WIDEST_BALL * cover->typical_radius)
 			lsh_cover_add_ball(cover, centers + (Size) j * points->width,
 							   Max(spread[j].fence, cover->typical_radius));
 	cover->core_balls = cover->balls.count;
@@ -238,28 +204,56 @@ finish_cover(LshCover *cover, const float *centers, const LshSpread *spread, int
 	for (int row = 0; row < points->count; row++)
 		cover->remoteness[row] = FLT_MAX;
 	lsh_cover_claim(cover, 0, INFINITY);
-	lsh_cover_groups(cover, GROUP_REMOTENESS);
 	cover->tail_end = find_tail_end(cover);
-
-	/* Clear of a long tail, groups stand out that could not be told from it. */
+	lsh_cover_groups(cover, cover->tail_end);
 	if (cover->tail_end > GROUP_REMOTENESS)
-		lsh_cover_groups(cover, cover->tail_end);
+		lsh_cover_groups(cover, GROUP_REMOTENESS);
 	return cover;
 }
 
-LshCover *
-lsh_cover_create(const LshSample *sample, uint64 seed)
+/* Whether the core's balls are all pieces of one cluster. */
+static bool
+core_is_single(const LshCover *cover)
 {
-	if (sample->points.count < LEAST_SAMPLE)
-		return NULL;
+	double width = 2 * lsh_cover_piece_ratio(cover) * cover->typical_radius;
 
-	LshCover *cover = begin_cover(sample);
-	double level = core_level(cover);
+	for (int j = 1; j < cover->core_balls; j++)
+		if (lsh_distance2(&cover->balls, cover->balls.values, lsh_point(&cover->balls, j)) >
+			width * width)
+			return false;
+	return true;
+}
+
+/*
+ * Much noise is not believed of a core that is only the commonest values of discrete data, or one
+ * peak in a broader mass, such as a machine's idle state.
+ */
+static bool
+is_credible(const LshCover *cover, const LshSpread *spread, int k)
+{
+	double noise = 0, total = 0, flat = 0;
+
+	for (int row = 0; row < cover->sample->points.count; row++)
+	{
+		total += cover->sample->weight[row];
+		noise += cover->sample->weight[row] * lsh_cover_is_noise(cover, row);
+	}
+	for (int j = 0; j < k; j++)
+		flat += spread[j].weight * ((spread[j].fence == 0) - FLAT_SHARE);
+	if (noise <= (1 - BROAD_CORE_SHARE) * total)
+		return true;
+	return flat < 0 && (2 * noise < total || !core_is_single(cover));
+}
+
+/* Cover the rows denser than "level".  Unless "trust", NULL if the outcome is not credible. */
+static LshCover *
+cover_core(const LshSample *sample, double dense_level, double level, bool trust, uint64 seed)
+{
 	int32 rows[LSH_CORE_BALLS * MOST_BALL_ROWS];
 	int count = 0;
 
 	for (int row = 0; row < sample->points.count && count < (int) lengthof(rows); row++)
-		if (sample->density[row] >= level)
+		if (sample->density[row] > level)
 			rows[count++] = row;
 
 	int k = Max(1, Min(count / LEAST_BALL_ROWS, LSH_CORE_BALLS));
@@ -269,17 +263,39 @@ lsh_cover_create(const LshSample *sample, uint64 seed)
 	pg_prng_seed(&random, lsh_mix(seed));
 
 	LshSpread *spread = lsh_cover_fit(sample, rows, count, &k, &random, &centers);
+	LshCover *cover = cover_cells(sample, dense_level, centers, spread, k);
 
-	cover = finish_cover(cover, centers, spread, k);
+	if (cover != NULL && !trust && !is_credible(cover, spread, k))
+	{
+		lsh_cover_free(cover);
+		cover = NULL;
+	}
 	lsh_big_free(centers);
 	pfree(spread);
 	return cover;
 }
 
 LshCover *
-lsh_cover_from_cells(const LshSample *sample, const float *centers, const LshSpread *spread, int k)
+lsh_cover_create(const LshSample *sample, uint64 seed)
 {
-	return finish_cover(begin_cover(sample), centers, spread, k);
+	if (sample->points.count < LEAST_SAMPLE)
+		return NULL;
+
+	double share;
+	double dense = lsh_dense_level(sample, &share);
+	double level = share >= LEAST_DENSE_SHARE ? dense : lsh_level_of_densest(sample, 0.5);
+	LshCover *cover = cover_core(sample, dense, level, false, seed);
+
+	if (cover == NULL)
+		cover =
+			cover_core(sample, dense, lsh_level_of_densest(sample, BROAD_CORE_SHARE), true, seed);
+	return cover;
+}
+
+LshCover *
+lsh_cover_refit(const LshCover *cover, const float *centers, const LshSpread *spread, int k)
+{
+	return cover_cells(cover->sample, cover->dense_level, centers, spread, k);
 }
 
 void

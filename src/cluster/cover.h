@@ -25,9 +25,9 @@ typedef struct LshCover
 /* NULL if the sample is too small or too scattered to call any row unusual. */
 extern LshCover *lsh_cover_create(const LshSample *sample, uint64 seed);
 
-/* The same, with these k cells as the core. */
-extern LshCover *lsh_cover_from_cells(const LshSample *sample, const float *centers,
-									  const LshSpread *spread, int k);
+/* A new cover of the same sample, with these k cells as its core; or NULL. */
+extern LshCover *lsh_cover_refit(const LshCover *cover, const float *centers,
+								 const LshSpread *spread, int k);
 
 /* Accepts NULL. */
 extern void lsh_cover_free(LshCover *cover);
@@ -37,6 +37,15 @@ lsh_cover_is_noise(const LshCover *cover, int row)
 {
 	return cover != NULL && cover->remoteness[row] > cover->tail_end;
 }
+
+/* How much wider than a ball of the core a whole cluster of the same kind may be. */
+extern double lsh_cover_piece_ratio(const LshCover *cover);
+
+/* In cover_core.c: the density above which a row is no background, and the weight's share there. */
+extern double lsh_dense_level(const LshSample *sample, double *share);
+
+/* A density that at least this share of the weight exceeds. */
+extern double lsh_level_of_densest(const LshSample *sample, double share);
 
 /* For cover_groups.c: fit cells to some rows, from "k" seeds or, with no "random", the first k. */
 extern LshSpread *lsh_cover_fit(const LshSample *sample, const int32 *rows, int count, int *k,

@@ -28,7 +28,8 @@
 /* A group's ball leaves room for a tail like the core's. */
 #define TAIL_ROOM 1.4
 
-/* The first remote rows: dense ones too, which the rest could crowd out.  Sets *more if any left. */
+/* The first remote rows: dense ones too, which the rest could crowd out.  Sets *more if any left.
+ */
 static int
 pick_probes(const LshCover *cover, double beyond, int32 *rows, bool *more)
 {
@@ -43,32 +44,38 @@ pick_probes(const LshCover *cover, double beyond, int32 *rows, bool *more)
 }
 
 /*
- * The squared distance within which a probe would find "wanted" others, were the probes as thick
- * everywhere as they are around the core.
+ * The squared distance within which a probe would find its neighbours, were the probes as thick
+ * everywhere as they are around the core.  "near" lists "wanted" probes for each, itself first.
  */
 static double
-background_distance2(const LshCover *cover, double beyond, const LshNeighbors *probes, int wanted)
+background_distance2(const LshCover *cover, double beyond, const int32 *rows,
+					 const LshNeighbors *probes, const LshNeighbor *near, int wanted)
 {
 	LshPoints centers = cover->balls;
+	double distance2[PROBE_ROWS];
 
 	centers.count = Min(cover->core_balls, PROBE_ROWS);
 
-	LshNeighbor *found = lsh_neighbors_of_all(probes, &centers, wanted, true);
-	double *distance2 = palloc(centers.count * sizeof(double));
+	LshNeighbor *found = lsh_neighbors_of_all(probes, &centers, wanted - 1, true);
 
-	/* No probe lies in a ball or its tail, so discount the hole that they leave. */
 	for (int j = 0; j < centers.count; j++)
 	{
+		const LshNeighbor *own = found + j * (wanted - 1);
+
+		/* No probe lies in a ball or its tail, so discount the hole that they leave. */
 		double hole = beyond * cover->radius[j];
+		double around = own[wanted - 2].distance2 - hole * hole;
 
-		distance2[j] = found[(j + 1) * wanted - 1].distance2 - hole * hole;
+		/* Other balls may widen the hole.  If the nearest probe is at its edge, ask that probe. */
+		int row = rows[own[0].row];
+		double radius = cover->radius[cover->ball[row]], remoteness = cover->remoteness[row];
+		double gap = (remoteness * remoteness - beyond * beyond) * radius * radius;
+		double at_edge = Max(gap, near[(own[0].row + 1) * wanted - 1].distance2);
+
+		distance2[j] = Min(around, at_edge);
 	}
-
-	double median = lsh_select(distance2, centers.count, centers.count / 2);
-
-	pfree(distance2);
 	lsh_big_free(found);
-	return median;
+	return lsh_select(distance2, centers.count, centers.count / 2);
 }
 
 static int
@@ -89,7 +96,8 @@ join_probes(const LshCover *cover, double beyond, const int32 *rows, int count, 
 
 	/* Rounding to float hides the last bits, in which C libraries differ. */
 	double closeness = (float) (CLOSENESS * pow(THINNESS, 1.0 / probes.width));
-	double limit2 = closeness * closeness * background_distance2(cover, beyond, index, wanted - 1);
+	double limit2 =
+		closeness * closeness * background_distance2(cover, beyond, rows, index, found, wanted);
 	int *parent = palloc(count * sizeof(int));
 
 	for (int i = 0; i < count; i++)

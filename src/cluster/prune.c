@@ -16,6 +16,9 @@
 /* Where most rows lie on their centres, a cluster reaches this share of the way to another. */
 #define FLAT_REACH 0.25
 
+/* In radii of the cover's balls. */
+#define NEAR_BACKGROUND 2.0
+
 /* A ball of the cover is a site if one in this many of its rows is out of its centre's reach. */
 #define STRANDED_ONE_IN 4
 
@@ -51,7 +54,7 @@ flat_reach(const LshPoints *points, const LshSolution *solution)
 }
 
 static void
-set_center_reach(const LshSample *sample, LshSolution *solution, const float *distance2)
+set_center_reach(const LshSample *sample, LshSolution *solution, const float *distance2, bool tails)
 {
 	const LshPoints *points = &sample->points;
 	double *weight = lsh_big_array(double, points->count);
@@ -61,7 +64,7 @@ set_center_reach(const LshSample *sample, LshSolution *solution, const float *di
 
 	LshSpread *spread =
 		lsh_measure_spread(solution->label, distance2, weight, points->count, solution->k);
-	double typical = lsh_typical_fence(spread, solution->k);
+	double typical = lsh_typical_fence(spread, solution->k, 1);
 	double least = lsh_least_reach(points);
 
 	if (typical == 0)
@@ -70,12 +73,26 @@ set_center_reach(const LshSample *sample, LshSolution *solution, const float *di
 	for (int j = 0; j < solution->k; j++)
 	{
 		bool trusted = spread[j].rows >= TRUSTED_ROWS && spread[j].fence > 0;
-		double reach = trusted ? spread[j].tail : Max(spread[j].tail, typical);
+		double own = tails ? spread[j].tail : spread[j].fence;
+		double reach = trusted ? own : Max(own, typical);
 
 		solution->reach[j] = (float) Max(reach, least);
 	}
 	pfree(spread);
 	lsh_big_free(weight);
+}
+
+/* Whether a background begins so close to the clusters that it would pass for their tails. */
+static bool
+meets_background(const LshCover *cover)
+{
+	int noise = 0;
+
+	if (cover == NULL || cover->tail_end > NEAR_BACKGROUND)
+		return false;
+	for (int row = 0; row < cover->sample->points.count; row++)
+		noise += lsh_cover_is_noise(cover, row);
+	return noise > cover->sample->points.count / 100;
 }
 
 static bool
@@ -132,7 +149,7 @@ lsh_set_reach_from(const LshSample *sample, LshSolution *solution, const float *
 	LshCover *own = NULL;
 	int stranded = 0;
 
-	set_center_reach(sample, solution, distance2);
+	set_center_reach(sample, solution, distance2, !meets_background(cover));
 	solution->sites = (LshSites){0};
 	for (int row = 0; row < sample->points.count; row++)
 		stranded += is_stranded(solution, distance2, row);

@@ -156,7 +156,8 @@ lsh_solve(const LshSample *sample, const LshOptions *options)
 	const LshModel *previous = options->init_model;
 
 	MemoryContextDelete(scratch);
-	if (model->k < options->k && options->algorithm == LSH_KMEANS)
+	if (model->k < options->k &&
+		(options->algorithm == LSH_KMEANS || options->algorithm == LSH_AFFINITY))
 		notice_few_points(sample, model->k, options->k);
 	if (previous != NULL)
 		lsh_model_keep_numbers(model, previous, previous->clusters[previous->k - 1].number);

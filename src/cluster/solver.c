@@ -19,18 +19,18 @@
 #define SUSPECT_FENCES 2.0
 
 /*
- * What a row's weight is divided by at a balance of 1.  Its crowding makes a rare cluster count like
- * a common one, and the size of its ball makes a tight one count like a wide one.
+ * What a row's weight is divided by at a balance of 1.  Its crowding makes a rare cluster count
+ * like a common one, and the size of its ball makes a tight one count like a wide one.
  */
 static double
-balance_divisor(const LshSolver *solver, int row)
+balance_divisor(const LshSolver *solver, int row, double usual_radius)
 {
 	const LshCover *cover = solver->cover;
 	double stretch = 1;
 
 	if (cover != NULL)
 	{
-		stretch = cover->radius[cover->ball[row]] / cover->typical_radius;
+		stretch = Max(1, cover->radius[cover->ball[row]] / usual_radius);
 
 		/* Nor may a few rows far out in a tail outweigh a cluster. */
 		if (solver->prune)
@@ -44,6 +44,8 @@ choose_rows(LshSolver *solver)
 {
 	const LshSample *sample = solver->sample;
 	double balance = solver->options->balance;
+	const LshCover *cover = solver->cover;
+	double usual_radius = cover != NULL ? cover->typical_radius * lsh_cover_piece_ratio(cover) : 1;
 	int count = 0;
 
 	solver->points = sample->points;
@@ -66,7 +68,7 @@ choose_rows(LshSolver *solver)
 	for (int i = 0; i < solver->points.count; i++)
 	{
 		int row = lsh_solver_row(solver, i);
-		double divisor = balance == 0 ? 1 : balance_divisor(solver, row);
+		double divisor = balance == 0 ? 1 : balance_divisor(solver, row, usual_radius);
 
 		/* Rounding to float hides the last bits, in which C libraries differ. */
 		if (balance > 0 && balance < 1)
@@ -169,7 +171,7 @@ lsh_solver_prune_again(LshSolver *solver, LshClustering **clustering)
 
 	LshSpread *spread = lsh_measure_spread(cells->label, cells->distance2, solver->weight,
 										   solver->points.count, cells->k);
-	double typical = lsh_typical_fence(spread, cells->k);
+	double typical = lsh_typical_fence(spread, cells->k, 1);
 	bool suspect = false;
 
 	for (int i = 0; i < solver->points.count && typical > 0 && !suspect; i++)
@@ -180,7 +182,7 @@ lsh_solver_prune_again(LshSolver *solver, LshClustering **clustering)
 	}
 
 	LshCover *cover =
-		suspect ? lsh_cover_from_cells(solver->sample, cells->centers, spread, cells->k) : NULL;
+		suspect ? lsh_cover_refit(solver->cover, cells->centers, spread, cells->k) : NULL;
 	bool found = false;
 
 	pfree(spread);

@@ -90,13 +90,13 @@ lsh_measure_spread(const int32 *label, const float *distance2, const double *wei
 }
 
 double
-lsh_typical_fence(const LshSpread *spread, int k)
+lsh_typical_fence(const LshSpread *spread, int k, int least_rows)
 {
 	LshWeighted *fences = palloc(k * sizeof(LshWeighted));
 	int count = 0;
 
 	for (int j = 0; j < k; j++)
-		if (spread[j].fence > 0)
+		if (spread[j].fence > 0 && spread[j].rows >= least_rows)
 			fences[count++] = (LshWeighted){spread[j].fence, spread[j].weight};
 
 	double typical = count > 0 ? lsh_weighted_quantile(fences, count, 0.25) : 0;

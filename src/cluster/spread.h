@@ -16,8 +16,8 @@ typedef struct LshSpread
 extern LshSpread *lsh_measure_spread(const int32 *label, const float *distance2,
 									 const double *weight, int count, int k);
 
-/* The lower quartile by weight of the fences above 0; or 0 if there is none. */
-extern double lsh_typical_fence(const LshSpread *spread, int k);
+/* The lower quartile by weight of the fences above 0 that rest on enough rows; 0 if none does. */
+extern double lsh_typical_fence(const LshSpread *spread, int k, int least_rows);
 
 /* No ball is smaller than this: it is no wonder if a row differs in one or two categories. */
 extern double lsh_least_reach(const LshPoints *points);
