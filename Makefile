@@ -16,7 +16,9 @@ PG_CPPFLAGS = -Isrc -idirafter src/pg/fallback -ffp-contract=off -fno-math-errno
 PG_CPPFLAGS += -isystem $(includedir_server)
 PG_CFLAGS = -Wno-declaration-after-statement -pthread
 SHLIB_LINK = -lm -pthread
-EXTRA_CLEAN = $(OBJS:.o=.d)
+
+NATIVE_OBJS = $(patsubst %.c,%.o,$(wildcard test/native/*.c))
+EXTRA_CLEAN = $(OBJS:.o=.d) $(NATIVE_OBJS) $(NATIVE_OBJS:.o=.d) test/native/kernels
 
 # The tests named pgvector* run where that extension is installed.
 REGRESS = $(filter-out $(if $(wildcard $(datadir)/extension/vector.control),,pgvector%), \
@@ -65,7 +67,11 @@ src/kernel/%.o: CFLAGS += -O3
 	$(CC) $(CFLAGS) $(CPPFLAGS) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mf16c \
 		-DLSH_BUILD_AVX512 -c -o $@ $<
 
--include $(OBJS:.o=.d)
+# The kernels need no server, so a program can test them, also under an emulator.
+test/native/kernels: $(NATIVE_OBJS) $(filter src/kernel/%,$(OBJS))
+	$(CC) $(CFLAGS) -o $@ $^ -lm
+
+-include $(OBJS:.o=.d) $(NATIVE_OBJS:.o=.d)
 
 endif
 

@@ -52,7 +52,7 @@ build_directory() {
 	mkdir -p "$directory"
 	find "$directory" -type l -delete
 	find Makefile lshsample.control src sql test -type d -exec mkdir -p "$directory"/{} \; \
-		-o ! -name '*.[od]' ! -name '*.so' ! -path 'sql/lshsample--*' -exec ln -s "$PWD"/{} "$directory"/{} \;
+		-o ! -name '*.[od]' ! -name '*.so' ! -name kernels ! -path 'sql/lshsample--*' -exec ln -s "$PWD"/{} "$directory"/{} \;
 	echo "$directory"
 }
 

@@ -8,7 +8,7 @@
 
 #include "kernel/isa.h"
 
-#define LSH_TILE 16
+#define LSH_TILE LSH_MAX_LANES
 
 /* Rows are folded by blocks of this many numbers, and may be read that far past their end. */
 #define LSH_FOLD_BLOCK 16
