@@ -102,8 +102,9 @@ lsh_part_mark_sql(const LshPart *part, int nkey, List *written)
 	return sql.data;
 }
 
-bool
-lsh_part_read_mark(LshPart *part)
+/* Whether part->relid, which is locked, is marked as this part.  If so, fill in the rest. */
+static bool
+read_mark(LshPart *part)
 {
 	char relkind = get_rel_relkind(part->relid);
 	bool found = false;
@@ -122,6 +123,7 @@ lsh_part_read_mark(LshPart *part)
 			!lsh_is_mark(trigger->tgfoid))
 			continue;
 		found = true;
+		part->owner = relation->rd_rel->relowner;
 		part->written = NIL;
 		for (int arg = 2; arg < trigger->tgnargs; arg++)
 			part->written = lappend(part->written, pstrdup(trigger->tgargs[arg]));
@@ -140,22 +142,21 @@ lsh_part_named(Oid schema, const char *name, LshPartKind kind)
 	return part;
 }
 
-/* Find and lock the relation that has the part's name.  Returns whether it is ours. */
-static bool
-find_part(Oid schema, LshPart *part)
+bool
+lsh_part_find(Oid schema, LshPart *part)
 {
 	RangeVar *name = makeRangeVar(get_namespace_name(schema), part->name, -1);
 
 	part->relid = strlen(part->name) < NAMEDATALEN ? RangeVarGetRelid(name, AccessShareLock, true)
 												   : InvalidOid;
 	part->is_view = false;
-	return OidIsValid(part->relid) && lsh_part_read_mark(part);
+	return OidIsValid(part->relid) && read_mark(part);
 }
 
 void
 lsh_part_refresh(const LshOutput *output, LshPart *part)
 {
-	if (!find_part(output->schema, part) && OidIsValid(part->relid))
+	if (!lsh_part_find(output->schema, part) && OidIsValid(part->relid))
 		ereport(ERROR,
 				(errcode(ERRCODE_DUPLICATE_TABLE),
 				 errmsg("relation %s already exists and is not the %s of an lshsample output",
@@ -235,7 +236,7 @@ lsh_output_find(text *argument, bool missing_ok, char **name)
 		{
 			LshPart part = lsh_part_named(schema, *name, kind);
 
-			if (find_part(schema, &part))
+			if (lsh_part_find(schema, &part))
 				return schema;
 		}
 	}

@@ -5,7 +5,7 @@
  * unlike a comment or a set of columns it is not copied by LIKE or CREATE TABLE AS.  Its arguments
  * say which part the relation is, and what a run put there as opposed to a user.
  *
- * Everything here expects an SPI connection.
+ * Functions that run SQL expect an SPI connection.
  */
 #ifndef LSH_OUTPUT_H
 #define LSH_OUTPUT_H
@@ -31,6 +31,7 @@ typedef struct LshPart
 	char *name;		/* unqualified and unquoted */
 	char *sql_name; /* qualified and quoted */
 	Oid relid;		/* InvalidOid while it does not exist */
+	Oid owner;
 	bool is_view;
 	int nkey;	   /* how many of "written" are the primary key */
 	List *written; /* a table: the names of the columns that runs fill; a view: a fingerprint */
@@ -65,8 +66,8 @@ extern Oid lsh_output_find(text *argument, bool missing_ok, char **name);
 /* A part of the output "name", not yet looked up. */
 extern LshPart lsh_part_named(Oid schema, const char *name, LshPartKind kind);
 
-/* Whether part->relid, which is locked, is marked as this part.  If so, fill in the rest. */
-extern bool lsh_part_read_mark(LshPart *part);
+/* Find and lock the relation that has the part's name.  Returns whether it is ours. */
+extern bool lsh_part_find(Oid schema, LshPart *part);
 
 extern void lsh_part_drop(const LshPart *part);
 

@@ -1,19 +1,19 @@
 /* Reading the last run of an output. */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/relation.h"
 #include "access/table.h"
-#include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_namespace.h"
-#include "common/hashfn.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
 
@@ -25,11 +25,11 @@ static char *
 last_run_sql(const LshPart *runs)
 {
 	return psprintf("SELECT run::pg_catalog.int8, model::lshsample.model FROM %s"
-					" WHERE model IS NOT NULL ORDER BY run DESC LIMIT 1",
+					" ORDER BY run DESC LIMIT 1",
 					runs->sql_name);
 }
 
-/* The result of last_run_sql.  The model is 0 if there has been no run. */
+/* The result of last_run_sql.  The model is 0 if there is none. */
 static Datum
 fetch_last_run(int64 *run)
 {
@@ -42,7 +42,10 @@ fetch_last_run(int64 *run)
 	Datum number = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &null);
 
 	*run = null ? 0 : DatumGetInt64(number);
-	return SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 2, &null);
+
+	Datum model = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 2, &null);
+
+	return null ? (Datum) 0 : model;
 }
 
 LshModel *
@@ -70,9 +73,9 @@ lsh_output_last_run(const LshOutput *output, int64 *run)
 	return model ? lsh_model_from_datum(model) : NULL;
 }
 
-/* The last run's model that the caller's rights and snapshot show, in "context"; or 0. */
+/* By a query, so with the caller's rights and row security. */
 static Datum
-select_model(const LshPart *runs, MemoryContext context)
+select_model(const LshPart *runs)
 {
 	int64 run;
 
@@ -82,70 +85,39 @@ select_model(const LshPart *runs, MemoryContext context)
 
 	Datum model = fetch_last_run(&run);
 
-	MemoryContextSwitchTo(context);
 	if (model)
-		model = PointerGetDatum(PG_DETOAST_DATUM_COPY(model));
+		model = SPI_datumTransfer(model, false, -1);
 	SPI_finish();
 	return model;
 }
 
-/* What the answer of current_model depends on.  A query may ask again for each of its rows. */
-typedef struct Circumstances
+/* Straight from the primary key, with no check of rights.  False if the table was altered. */
+static bool
+look_up_model(Relation runs, Datum *model)
 {
-	TransactionId xmax; /* with the count of running transactions, this changes on every commit */
-	uint32 running;
-	CommandId command;
-	SubTransactionId subtransaction;
-	Oid user;
-	uint32 search_path;
-} Circumstances;
+	Oid relid = RelationGetRelid(runs);
+	AttrNumber column = get_attnum(relid, "model");
 
-typedef struct Answer
-{
-	Circumstances circumstances;
-	char *output;
-	Datum model;
-} Answer;
+	list_free(RelationGetIndexList(runs)); /* sets rd_pkindex */
+	if (!OidIsValid(runs->rd_pkindex) || column <= 0 ||
+		get_atttype(relid, column) != lsh_type_oid("model"))
+		return false;
 
-PG_FUNCTION_INFO_V1(lsh_sql_current_model);
+	Relation key = index_open(runs->rd_pkindex, AccessShareLock);
+	bool by_run = key->rd_index->indkey.values[0] == get_attnum(relid, "run");
 
-Datum
-lsh_sql_current_model(PG_FUNCTION_ARGS)
-{
-	text *argument = PG_GETARG_TEXT_PP(0);
-	char *output = text_to_cstring(argument);
-	Answer *last = fcinfo->flinfo->fn_extra;
-	Snapshot snapshot = GetActiveSnapshot();
-	Circumstances now = {snapshot->xmax,
-						 snapshot->xcnt + snapshot->subxcnt,
-						 snapshot->curcid,
-						 GetCurrentSubTransactionId(),
-						 GetUserId(),
-						 hash_bytes((const unsigned char *) namespace_search_path,
-									(int) strlen(namespace_search_path))};
-
-	if (last == NULL || strcmp(last->output, output) != 0 ||
-		memcmp(&last->circumstances, &now, sizeof(now)) != 0)
+	if (by_run)
 	{
-		MemoryContext context = fcinfo->flinfo->fn_mcxt;
-		char *name;
-		Oid schema = lsh_output_find(argument, false, &name);
-		LshPart runs = lsh_part_named(schema, name, LSH_PART_RUNS);
-		Answer answer = {now, NULL, select_model(&runs, context)};
+		SysScanDesc scan = systable_beginscan_ordered(runs, key, GetActiveSnapshot(), 0, NULL);
+		HeapTuple last = systable_getnext_ordered(scan, BackwardScanDirection);
+		bool null = true;
+		Datum value = last ? heap_getattr(last, column, runs->rd_att, &null) : 0;
 
-		if (last == NULL)
-			last = MemoryContextAllocZero(context, sizeof(Answer));
-		else
-			pfree(last->output);
-		if (last->model)
-			pfree(DatumGetPointer(last->model));
-		answer.output = MemoryContextStrdup(context, output);
-		*last = answer;
-		fcinfo->flinfo->fn_extra = last;
+		*model = null ? 0 : datumCopy(value, false, -1);
+		systable_endscan_ordered(scan);
 	}
-	if (!last->model)
-		PG_RETURN_NULL();
-	return datumCopy(last->model, false, -1);
+	index_close(key, NoLock);
+	return by_run;
 }
 
 /* Whether the caller may read a labels view that the owner of these runs keeps beside them. */
@@ -153,68 +125,75 @@ static bool
 may_read_labels_view(Relation runs)
 {
 	const char *name = RelationGetRelationName(runs);
-	int length = (int) (strlen(name) - strlen(LSH_RUNS_SUFFIX));
+	Oid schema = RelationGetNamespace(runs);
+	int length = (int) strlen(name) - (int) strlen(LSH_RUNS_SUFFIX);
 
 	if (length <= 0 || strcmp(name + length, LSH_RUNS_SUFFIX) != 0)
 		return false;
 
-	LshPart labels =
-		lsh_part_named(RelationGetNamespace(runs), pnstrdup(name, length), LSH_PART_LABELS);
+	LshPart labels = lsh_part_named(schema, pnstrdup(name, length), LSH_PART_LABELS);
 
-	labels.relid = get_relname_relid(labels.name, RelationGetNamespace(runs));
-
-	Relation view =
-		OidIsValid(labels.relid) ? try_relation_open(labels.relid, AccessShareLock) : NULL;
-
-	if (view == NULL)
-		return false;
-
-	bool same_owner = view->rd_rel->relowner == runs->rd_rel->relowner;
-
-	relation_close(view, NoLock);
-	return same_owner && lsh_part_read_mark(&labels) && labels.is_view &&
-		   object_aclcheck(NamespaceRelationId, RelationGetNamespace(runs), GetUserId(),
-						   ACL_USAGE) == ACLCHECK_OK &&
+	return lsh_part_find(schema, &labels) && labels.is_view &&
+		   labels.owner == runs->rd_rel->relowner &&
 		   (pg_class_aclcheck(labels.relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK ||
 			pg_attribute_aclcheck_all(labels.relid, GetUserId(), ACL_SELECT, ACLMASK_ANY) ==
 				ACLCHECK_OK);
 }
 
-static AttrNumber
-column_of_type(Relation relation, const char *name, Oid type)
-{
-	AttrNumber number = get_attnum(RelationGetRelid(relation), name);
-
-	if (number <= 0 || get_atttype(RelationGetRelid(relation), number) != type)
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_COLUMN),
-						errmsg("table \"%s\" has no column \"%s\" of type %s",
-							   RelationGetRelationName(relation), name, format_type_be(type))));
-	return number;
-}
-
-/* The last run's model, with no check of rights; or 0. */
+/* The last model that the active snapshot sees in runs that are ours, perhaps toasted; or 0. */
 static Datum
-scan_model(Relation runs)
+last_model(const LshPart *runs, bool for_view)
 {
-	AttrNumber run_column = column_of_type(runs, "run", INT8OID);
-	AttrNumber model_column = column_of_type(runs, "model", lsh_type_oid("model"));
-	TupleTableSlot *row = table_slot_create(runs, NULL);
-	TableScanDesc scan = table_beginscan(runs, GetActiveSnapshot(), 0, NULL);
-	int64 last = PG_INT64_MIN;
+	Relation table = table_open(runs->relid, NoLock);
+	bool allowed = pg_class_aclcheck(runs->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK ||
+				   (for_view && may_read_labels_view(table));
 	Datum model = 0;
 
-	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
-	{
-		slot_getallattrs(row);
-		if (row->tts_isnull[run_column - 1] || row->tts_isnull[model_column - 1] ||
-			DatumGetInt64(row->tts_values[run_column - 1]) < last)
-			continue;
-		last = DatumGetInt64(row->tts_values[run_column - 1]);
-		model = datumCopy(row->tts_values[model_column - 1], false, -1);
-	}
-	table_endscan(scan);
-	ExecDropSingleTupleTableSlot(row);
+	if (!allowed || check_enable_rls(runs->relid, InvalidOid, true) == RLS_ENABLED ||
+		RELATION_IS_OTHER_TEMP(table) || !look_up_model(table, &model))
+		model = select_model(runs);
+	table_close(table, NoLock);
 	return model;
+}
+
+/* The last answer at one call site, which saves detoasting it for every row. */
+typedef struct Answer
+{
+	Datum stored;
+	Datum model;
+} Answer;
+
+PG_FUNCTION_INFO_V1(lsh_sql_current_model);
+
+/* The result is detoasted, so that it outlives the output. */
+Datum
+lsh_sql_current_model(PG_FUNCTION_ARGS)
+{
+	char *name;
+	Oid schema = lsh_output_find(PG_GETARG_TEXT_PP(0), false, &name);
+	LshPart runs = lsh_part_named(schema, name, LSH_PART_RUNS);
+	Datum stored = lsh_part_find(schema, &runs) ? last_model(&runs, false) : 0;
+	Answer *last = fcinfo->flinfo->fn_extra;
+
+	if (!stored)
+		PG_RETURN_NULL();
+	if (last != NULL && datumIsEqual(last->stored, stored, false, -1))
+		return last->model;
+
+	MemoryContext outer = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
+	Answer *answer = palloc(sizeof(Answer));
+
+	answer->stored = datumCopy(stored, false, -1);
+	answer->model = PointerGetDatum(PG_DETOAST_DATUM_COPY(stored));
+	MemoryContextSwitchTo(outer);
+	fcinfo->flinfo->fn_extra = answer;
+	if (last != NULL)
+	{
+		pfree(DatumGetPointer(last->stored));
+		pfree(DatumGetPointer(last->model));
+		pfree(last);
+	}
+	return answer->model;
 }
 
 PG_FUNCTION_INFO_V1(lsh_sql_view_model);
@@ -226,21 +205,18 @@ PG_FUNCTION_INFO_V1(lsh_sql_view_model);
 Datum
 lsh_sql_view_model(PG_FUNCTION_ARGS)
 {
-	Relation relation = table_open(PG_GETARG_OID(0), AccessShareLock);
-	LshPart runs = {
-		.kind = LSH_PART_RUNS,
-		.relid = RelationGetRelid(relation),
-		.sql_name = quote_qualified_identifier(get_namespace_name(RelationGetNamespace(relation)),
-											   RelationGetRelationName(relation))};
-	Datum model;
+	Relation table = table_open(PG_GETARG_OID(0), AccessShareLock);
+	Oid schema = RelationGetNamespace(table);
+	LshPart runs = {.kind = LSH_PART_RUNS, .name = pstrdup(RelationGetRelationName(table))};
 
-	if (lsh_part_read_mark(&runs) &&
-		check_enable_rls(runs.relid, InvalidOid, true) != RLS_ENABLED &&
-		!RELATION_IS_OTHER_TEMP(relation) && may_read_labels_view(relation))
-		model = scan_model(relation);
-	else
-		model = select_model(&runs, CurrentMemoryContext);
-	table_close(relation, NoLock);
+	table_close(table, NoLock);
+	runs.sql_name = quote_qualified_identifier(get_namespace_name(schema), runs.name);
+	if (!lsh_part_find(schema, &runs))
+		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+						errmsg("%s is not the runs of an lshsample output", runs.sql_name)));
+
+	Datum model = last_model(&runs, true);
+
 	if (!model)
 		PG_RETURN_NULL();
 	return model;

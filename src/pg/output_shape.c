@@ -327,16 +327,6 @@ fingerprint(const char *sql, const LshShape *shape)
 	return list_make1(psprintf(UINT64_FORMAT, hash));
 }
 
-static Oid
-owner_of(Oid relid)
-{
-	Relation relation = table_open(relid, NoLock);
-	Oid owner = relation->rd_rel->relowner;
-
-	table_close(relation, NoLock);
-	return owner;
-}
-
 /* GRANT statements for the rights that others have on the part, and on columns that stay. */
 static List *
 grants_sql(const LshPart *part, const LshShape *shape)
@@ -471,11 +461,11 @@ create(const LshOutput *output, const LshPart *part, const LshShape *shape)
 	}
 
 	/* Whoever happens to run, the output keeps one owner. */
-	Oid runs = output->parts[LSH_PART_RUNS].relid;
+	const LshPart *runs = &output->parts[LSH_PART_RUNS];
 
-	if (OidIsValid(runs) && owner_of(runs) != GetUserId())
+	if (OidIsValid(runs->relid) && runs->owner != GetUserId())
 		lsh_execute(psprintf("ALTER TABLE %s OWNER TO %s", part->sql_name,
-							 quote_identifier(GetUserNameFromId(owner_of(runs), false))));
+							 quote_identifier(GetUserNameFromId(runs->owner, false))));
 }
 
 static void
