@@ -53,6 +53,9 @@
 /* Prices tried to meet a given k before the surplus exemplars are removed one by one. */
 #define MAX_PRICES 12
 
+/* The share of repeated rows up to which they are not merged. */
+#define FEW_EQUALS 0.05
+
 /* Steps that move each exemplar to its cluster's medoid.  Exact affinity propagation takes one. */
 #define POLISH_STEPS 4
 
@@ -117,9 +120,12 @@ merge_round(const Problem *problem, const LshGroups *groups, LshRound *round)
 		const float *leader = lsh_point(points, round->leader[group]);
 
 		CHECK_FOR_INTERRUPTS();
-		if (near[group].distance2 < lsh_distance2(points, lsh_point(points, group), leader))
+		if (near[group].distance2 <= lsh_distance2(points, lsh_point(points, group), leader))
 			round->leader[group] = leaders[near[group].row];
 	}
+	for (int group = 0; group < points->count; group++)
+		round->leader[group] =
+			round->leader[round->leader[group]]; /* of equal exemplars one stays */
 	merged = lsh_groups_merge(groups, round->leader, problem->sample->points.count);
 	lsh_big_free(near);
 	lsh_big_free(leaders);
@@ -343,6 +349,24 @@ weigh_rows(const LshSample *sample, const bool *noise, double balance, double *w
 		weight[row] *= before / after;
 }
 
+/*
+ * Equal rows become one candidate.  That alters the course of the messages, so a few of them stay
+ * apart where the result can be that of exact affinity propagation.
+ */
+static LshGroups
+first_candidates(const Problem *problem)
+{
+	const LshPoints *points = &problem->sample->points;
+	LshGroups distinct = lsh_groups_of_equals(points, problem->weight);
+
+	if (points->count > LSH_WHOLE_BUCKET ||
+		distinct.points.count < (1 - FEW_EQUALS) * points->count || problem->options->k > 0 ||
+		problem->options->max_k > 0)
+		return distinct;
+	lsh_groups_free(&distinct);
+	return lsh_groups_of_one(points, problem->weight);
+}
+
 static LshExemplars
 find_exemplars(Problem *problem)
 {
@@ -351,7 +375,7 @@ find_exemplars(Problem *problem)
 	bool large;
 	LshExemplars found;
 
-	problem->candidates = lsh_groups_of_equals(&sample->points, problem->weight);
+	problem->candidates = first_candidates(problem);
 	problem->thinned = false;
 	large = problem->candidates.points.count > LSH_WHOLE_BUCKET;
 	if (options->k == 0 && !isnan(options->preference))
@@ -360,6 +384,8 @@ find_exemplars(Problem *problem)
 
 		thin(problem, LSH_WHOLE_BUCKET, price * THINNING_SHARE);
 		found = exemplars_at(problem, price);
+		if (problem->thinned)
+			lsh_exemplars_economize(&sample->points, problem->weight, &found, price);
 	}
 	else
 	{

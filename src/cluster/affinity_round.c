@@ -19,7 +19,7 @@
 #define MAX_COST 1e4
 
 /* Costs vary at random by this share, so that rows placed alike do not defer to each other. */
-#define JITTER 1e-4
+#define JITTER 1e-6
 
 /*
  * A message forgets its past in 1 / (1 - damping) iterations.  In those units: how long the

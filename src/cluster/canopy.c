@@ -49,6 +49,8 @@ canopies_from_data(const LshPlaces *places, int rows, bool every_place)
 
 	canopies = lsh_canopy_cover(places, every_place, &terrain);
 	lsh_canopy_join(&canopies, &terrain);
+	lsh_canopy_find_noise(&canopies, &terrain);
+	lsh_big_free(terrain.thinness);
 	lsh_big_free(terrain.level);
 	lsh_big_free(terrain.weight);
 	lsh_big_free(terrain.places);

@@ -25,7 +25,6 @@ typedef struct LshCanopies
 	int32 *owner;	/* [places] the canopy that absorbed each */
 	float *radius;	/* [count] T1 */
 	int32 *cluster; /* [count] */
-	double spacing; /* kept points may lie this many radii apart */
 } LshCanopies;
 
 /* Two canopies that overlap, and the level of the sparsest place between their centres. */
@@ -33,6 +32,7 @@ typedef struct LshOverlap
 {
 	int32 canopy[2];
 	float level;
+	float length; /* squared */
 } LshOverlap;
 
 /*
@@ -41,13 +41,14 @@ typedef struct LshOverlap
  */
 typedef struct LshTerrain
 {
-	float *level;	/* [canopies] */
-	double *weight; /* [canopies] of the places absorbed */
-	double *places; /* [canopies] their number */
+	float *level;	 /* [canopies] */
+	double *weight;	 /* [canopies] of the places absorbed */
+	double *places;	 /* [canopies] their number */
+	float *thinness; /* [canopies] 1 / the dimension there: 1 on a line, 0.5 on a plane */
 	LshOverlap *overlaps;
 	int noverlaps;
 	int neighbors; /* rows that a level is measured over */
-	double chance; /* the greatest difference in level that chance explains */
+	double chance; /* how far chance lifts a level above the mean of a broad cluster */
 } LshTerrain;
 
 /* The neighbours over which density is measured among this many rows. */
@@ -59,8 +60,11 @@ extern int lsh_canopy_neighbors(int count);
  */
 extern LshCanopies lsh_canopy_cover(const LshPlaces *places, bool every_place, LshTerrain *terrain);
 
-/* Join overlapping canopies unless a valley lies between them, and tell which are noise. */
+/* Join overlapping canopies unless a valley lies between them. */
 extern void lsh_canopy_join(LshCanopies *canopies, const LshTerrain *terrain);
+
+/* Take the canopies that are much sparser than the rest of their cluster out of it. */
+extern void lsh_canopy_find_noise(LshCanopies *canopies, const LshTerrain *terrain);
 
 /* Canopies with these thresholds, joined where they overlap. */
 extern LshCanopies lsh_canopy_by_thresholds(const LshPlaces *places, double t1, double t2);
@@ -82,6 +86,14 @@ lsh_find_set(int32 *parent, int item)
 		item = parent[item];
 	}
 	return item;
+}
+
+static inline void
+lsh_unite_sets(int32 *parent, int a, int b)
+{
+	a = lsh_find_set(parent, a);
+	b = lsh_find_set(parent, b);
+	parent[Max(a, b)] = Min(a, b);
 }
 
 #endif

@@ -17,12 +17,15 @@
 
 /* More neighbours measure density better but blur it, so their number grows slowly with the rows.
  */
-#define NEIGHBORS_FACTOR 0.75
-#define NEIGHBORS_EXPONENT 0.43
+#define NEIGHBORS_FACTOR 0.8
+#define NEIGHBORS_EXPONENT 0.42
 #define MAX_NEIGHBORS 128
 
 /* Overlaps are sought among at least this many neighbours; fewer fall apart by chance. */
 #define MIN_SEARCHED 10
+
+/* T2 holds one in so many of the neighbours past those.  Larger canopies blur the valleys. */
+#define COVERED_PART 5
 
 /* Neighbours of each centre that are kept to find overlaps. */
 #define CONTACTS 16
@@ -35,13 +38,10 @@
 #define BATCH 512
 
 /* A valley must be this many times deeper than the roughness of the levels. */
-#define VALLEY_ROUGHNESS 3.4
+#define VALLEY_ROUGHNESS 1.65
 
-/* However smooth the levels are, its density must be under this share of the lower peak's. */
-#define VALLEY_DENSITY 0.7
-
-/* Beyond this many neighbourhoods in the sample, kept points grow no denser. */
-#define SITE_NEIGHBORHOODS 400
+/* However smooth the levels are, rows in a valley must lie this much further apart. */
+#define VALLEY_DEPTH 0.08
 
 /* What is measured around one centre; "near" is over a quarter of the neighbours. */
 typedef struct Survey
@@ -256,8 +256,10 @@ find_overlaps(const Cover *cover, const LshCanopies *canopies, double dimensions
 			if (known)
 				continue;
 			gap = (float) (log(distance_of(survey->contacts[i])) - survey->log_weight / dimensions);
-			terrain->overlaps[terrain->noverlaps++] = (LshOverlap){
-				{canopy, other}, Max(gap, Max(terrain->level[canopy], terrain->level[other]))};
+			terrain->overlaps[terrain->noverlaps++] =
+				(LshOverlap){{canopy, other},
+							 Max(gap, Max(terrain->level[canopy], terrain->level[other])),
+							 survey->contacts[i].distance2};
 		}
 	}
 }
@@ -271,7 +273,7 @@ lsh_canopy_cover(const LshPlaces *places, bool every_place, LshTerrain *terrain)
 		.places = places,
 		.neighbors = neighbors,
 		.searched = Min(Max(neighbors, MIN_SEARCHED), count - 1),
-		.covering = every_place ? 0 : Max(0, neighbors - MIN_SEARCHED) / 3,
+		.covering = every_place ? 0 : Max(0, neighbors - MIN_SEARCHED) / COVERED_PART,
 		.covered = lsh_big_array(bool, count),
 		.surveys = lsh_big_array(Survey, Min(count, BATCH)),
 		.capacity = Min(count, BATCH),
@@ -284,18 +286,19 @@ lsh_canopy_cover(const LshPlaces *places, bool every_place, LshTerrain *terrain)
 	canopies = absorb_places(&cover);
 	scratch = lsh_big_array(double, cover.count);
 	dimensions = typical_dimensions(&cover, scratch);
-	canopies.spacing = pow(Max(1, (double) count / neighbors / SITE_NEIGHBORHOODS), 1 / dimensions);
 	*terrain = (LshTerrain){
 		.level = lsh_big_array(float, cover.count),
 		.weight = lsh_big_array(double, cover.count),
 		.places = lsh_big_array(double, cover.count),
+		.thinness = lsh_big_array(float, cover.count),
 		.neighbors = neighbors,
-		.chance = Max(VALLEY_ROUGHNESS * roughness(&cover, dimensions, scratch),
-					  -log(VALLEY_DENSITY) / dimensions),
+		.chance = Max(VALLEY_ROUGHNESS * roughness(&cover, dimensions, scratch), VALLEY_DEPTH),
 	};
 	for (int canopy = 0; canopy < cover.count; canopy++)
 		terrain->level[canopy] = (float) (cover.surveys[canopy].log_distance -
 										  cover.surveys[canopy].log_weight / dimensions);
+	for (int canopy = 0; canopy < cover.count; canopy++)
+		terrain->thinness[canopy] = (float) (1 / Max(cover.surveys[canopy].dimensions, 0.5));
 	for (int place = 0; place < count; place++)
 	{
 		terrain->weight[canopies.owner[place]] += places->groups.weight[place];

@@ -51,7 +51,6 @@ cover(const LshPlaces *places, double t1, double t2, LshNeighbor *found)
 	canopies.centers = lsh_points_subset(points, centers, count);
 	canopies.radius = lsh_big_array(float, count);
 	canopies.cluster = lsh_big_array(int32, count);
-	canopies.spacing = 0.5;
 	for (int canopy = 0; canopy < count; canopy++)
 	{
 		canopies.radius[canopy] = sqrtf(limit_of(t1));
@@ -60,14 +59,6 @@ cover(const LshPlaces *places, double t1, double t2, LshNeighbor *found)
 	lsh_big_free(centers);
 	lsh_big_free(nearest);
 	return canopies;
-}
-
-static void
-unite(int32 *parent, int a, int b)
-{
-	a = lsh_find_set(parent, a);
-	b = lsh_find_set(parent, b);
-	parent[Max(a, b)] = Min(a, b);
 }
 
 static void
@@ -109,7 +100,7 @@ lsh_canopy_by_thresholds(const LshPlaces *places, double t1, double t2)
 
 		for (int i = 0; i < held; i++)
 			if (full[canopies.owner[found[i].row]])
-				unite(canopies.cluster, canopy, canopies.owner[found[i].row]);
+				lsh_unite_sets(canopies.cluster, canopy, canopies.owner[found[i].row]);
 	}
 	name_clusters(&canopies);
 	lsh_big_free(found);
@@ -154,7 +145,7 @@ lsh_canopy_by_links(const LshPlaces *places, double distance)
 			if (other > canopy &&
 				lsh_find_set(canopies.cluster, other) != lsh_find_set(canopies.cluster, canopy) &&
 				any_within(points, members, count, found[i].row, limit_of(distance)))
-				unite(canopies.cluster, canopy, other);
+				lsh_unite_sets(canopies.cluster, canopy, other);
 		}
 	}
 	name_clusters(&canopies);

@@ -14,6 +14,14 @@
 /* Each pass removes one exemplar and this share of the surplus, so a large one takes few passes. */
 #define REMOVAL_SHARE 0.125
 
+/* Economizing makes at most so many trials, and gives up after so many misses in a row. */
+#define ECONOMY_TRIALS 16
+#define ECONOMY_MISSES 3
+
+/* A trial removes one exemplar and this share of the others, then moves the rest so many times. */
+#define ECONOMY_SHARE 0.02
+#define ECONOMY_STEPS 4
+
 static LshNeighbor *
 nearest_rows(const LshPoints *points, const int32 *rows, int k, const LshPoints *queries,
 			 int wanted, bool exact)
@@ -139,4 +147,49 @@ lsh_exemplars_polish(const LshPoints *points, const double *weight, LshExemplars
 	while (steps-- > 0 && move_to_medoids(points, weight, label, exemplars))
 		label_rows(points, exemplars, label);
 	return label;
+}
+
+static double
+polished_cost(const LshPoints *points, const double *weight, LshExemplars *exemplars, double price)
+{
+	int32 *label = lsh_exemplars_polish(points, weight, exemplars, ECONOMY_STEPS);
+	double cost = price * exemplars->k;
+
+	for (int row = 0; row < points->count; row++)
+	{
+		const float *exemplar = lsh_point(points, exemplars->rows[label[row]]);
+
+		CHECK_FOR_INTERRUPTS();
+		cost += weight[row] * lsh_distance2(points, lsh_point(points, row), exemplar);
+	}
+	lsh_big_free(label);
+	return cost;
+}
+
+void
+lsh_exemplars_economize(const LshPoints *points, const double *weight, LshExemplars *exemplars,
+						double price)
+{
+	LshGroups rows = {.points = *points, .weight = unconstify(double *, weight)};
+	LshExemplars trial = *exemplars;
+	double least = polished_cost(points, weight, exemplars, price);
+
+	trial.rows = lsh_big_array(int32, trial.k);
+	memcpy(trial.rows, exemplars->rows, sizeof(int32) * trial.k);
+	for (int trials = 0, misses = 0;
+		 trial.k > 1 && trials < ECONOMY_TRIALS && misses < ECONOMY_MISSES; trials++)
+	{
+		double cost;
+
+		remove_least_useful(points, &rows, &trial, 1 + (int) (ECONOMY_SHARE * trial.k));
+		cost = polished_cost(points, weight, &trial, price);
+		misses = cost < least ? 0 : misses + 1;
+		if (cost < least)
+		{
+			least = cost;
+			exemplars->k = trial.k;
+			memcpy(exemplars->rows, trial.rows, sizeof(int32) * trial.k);
+		}
+	}
+	lsh_big_free(trial.rows);
 }

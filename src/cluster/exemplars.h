@@ -21,6 +21,10 @@ extern LshNeighbor *lsh_nearest_exemplars(const LshPoints *points, const int32 *
 extern void lsh_exemplars_remove(const LshPoints *points, const LshGroups *groups,
 								 LshExemplars *exemplars, int k);
 
+/* Remove exemplars while, once the others have moved, that lowers the cost at this price. */
+extern void lsh_exemplars_economize(const LshPoints *points, const double *weight,
+									LshExemplars *exemplars, double price);
+
 /* Up to "steps" times, move each exemplar to its cluster's medoid.  Returns the rows' labels. */
 extern int32 *lsh_exemplars_polish(const LshPoints *points, const double *weight,
 								   LshExemplars *exemplars, int steps);

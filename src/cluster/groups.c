@@ -20,14 +20,33 @@ same_point(const float *a, const float *b, int width)
 	return true;
 }
 
+/* Releases "leader". */
+static LshGroups
+group_rows(const LshPoints *points, const double *weight, int32 *leader)
+{
+	LshGroups rows = {.points = *points, .weight = unconstify(double *, weight)};
+	LshGroups groups = lsh_groups_merge(&rows, leader, points->count);
+
+	lsh_big_free(leader);
+	return groups;
+}
+
+LshGroups
+lsh_groups_of_one(const LshPoints *points, const double *weight)
+{
+	int32 *leader = lsh_big_array(int32, points->count);
+
+	for (int row = 0; row < points->count; row++)
+		leader[row] = weight[row] > 0 ? row : -1;
+	return group_rows(points, weight, leader);
+}
+
 LshGroups
 lsh_groups_of_equals(const LshPoints *points, const double *weight)
 {
 	Size mask = pg_nextpower2_64((uint64) points->count * 2) - 1;
 	int32 *slots = lsh_big_array(int32, mask + 1); /* a row + 1, by linear probing */
 	int32 *leader = lsh_big_array(int32, points->count);
-	LshGroups rows = {.points = *points, .weight = unconstify(double *, weight)};
-	LshGroups groups;
 
 	for (int row = 0; row < points->count; row++)
 	{
@@ -48,9 +67,7 @@ lsh_groups_of_equals(const LshPoints *points, const double *weight)
 		leader[row] = slots[slot] - 1;
 	}
 	lsh_big_free(slots);
-	groups = lsh_groups_merge(&rows, leader, points->count);
-	lsh_big_free(leader);
-	return groups;
+	return group_rows(points, weight, leader);
 }
 
 /* Within this file, NULL for "row" and "group_of" means that each row is a group. */

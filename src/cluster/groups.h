@@ -18,6 +18,9 @@ typedef struct LshGroups
  */
 extern LshGroups lsh_groups_of_equals(const LshPoints *points, const double *weight);
 
+/* Make each row of positive weight a group. */
+extern LshGroups lsh_groups_of_one(const LshPoints *points, const double *weight);
+
 /*
  * Merge each group g into group leader[g], which is its own leader, or drop it if that is -1.
  * "rows" is the sample's count.  Leaders keep their order.

@@ -18,6 +18,9 @@
 /* Leaves that a bounded search reads.  Up to about six dimensions no search needs as many. */
 #define BOUNDED_LEAVES 96
 
+/* Up to this many coordinates, even a search that reads them all takes only microseconds. */
+#define SMALL_INDEX 400000
+
 /* Coordinates that one task compares at worst, which takes a few milliseconds. */
 #define TASK_WORK 3e7
 
@@ -259,7 +262,9 @@ answer_queries(void *context, int task)
 LshNeighbor *
 lsh_neighbors_of_all(const LshNeighbors *index, const LshPoints *points, int wanted, bool exact)
 {
-	int leaves = exact ? INT_MAX : BOUNDED_LEAVES + wanted;
+	int leaves = exact || (double) index->entries[0] * index->width <= SMALL_INDEX
+					 ? INT_MAX
+					 : BOUNDED_LEAVES + wanted;
 	double work = Min((double) leaves * LSH_FANOUT, index->entries[0]) * points->width;
 	Queries queries = {
 		.index = index,

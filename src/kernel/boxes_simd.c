@@ -1,5 +1,5 @@
 /*
- * Depth-first searches of a box tree, nearest entry first.
+ * Searches of a box tree, nearest entry first.
  *
  * The distance to a box is summed in the same order as the distance to a point, and rounding is
  * monotonic, so it is a true lower bound and the searches are exact.
@@ -12,12 +12,31 @@
 
 #define PARTS (LSH_FANOUT / LANES)
 
+/* With so few columns an exact search reads few leaves, and is the faster. */
+#define FEW_COLUMNS 4
+
+#define QUEUE_BLOCKS 2048
+#define LEVEL_SHIFT 28
+
 /* One squared distance for each entry of a block. */
 typedef union Distances
 {
 	Floats part[PARTS];
 	float entry[LSH_FANOUT];
 } Distances;
+
+typedef union FloatBits
+{
+	float value;
+	uint32_t bits;
+} FloatBits;
+
+/* A heap of blocks to read, each packed as its distance's bits, its level and its number. */
+typedef struct Queue
+{
+	int count;
+	uint64_t blocks[QUEUE_BLOCKS];
+} Queue;
 
 typedef struct Search
 {
@@ -26,7 +45,6 @@ typedef struct Search
 	float bound; /* only what is nearer is of interest */
 	int wanted;
 	int count;
-	int leaves; /* that may still be read */
 	LshNeighbor *found;
 } Search;
 
@@ -59,11 +77,7 @@ ALWAYS_INLINE int
 least_entry(const Distances *distances)
 {
 	Floats lanes = distances->part[0];
-	union
-	{
-		float value;
-		uint32_t bits;
-	} least;
+	FloatBits least;
 
 	for (int part = 1; part < PARTS; part++)
 		lanes = lesser(lanes, distances->part[part]);
@@ -178,7 +192,6 @@ search_leaf(Search *search, size_t block)
 		if (search->count == search->wanted)
 			search->bound = found[search->wanted - 1].distance2;
 	}
-	search->leaves--;
 }
 
 static void
@@ -193,17 +206,87 @@ search_block(Search *search, int level, size_t block)
 		return;
 	}
 	distances = measure(search->boxes, search->point, level, block, false);
-	while (search->leaves > 0 && (entry = take_nearest(&distances, search->bound)) >= 0)
+	while ((entry = take_nearest(&distances, search->bound)) >= 0)
 		search_block(search, level - 1, block * LSH_FANOUT + entry);
+}
+
+static void
+push_pending(Queue *queue, uint64_t block)
+{
+	int place = queue->count++;
+
+	for (; place > 0 && queue->blocks[(place - 1) / 2] > block; place = (place - 1) / 2)
+		queue->blocks[place] = queue->blocks[(place - 1) / 2];
+	queue->blocks[place] = block;
+}
+
+static uint64_t
+pop_pending(Queue *queue)
+{
+	uint64_t first = queue->blocks[0];
+	uint64_t last = queue->blocks[--queue->count];
+	int place = 0;
+
+	for (int child = 1; child < queue->count; child = 2 * place + 1)
+	{
+		child += queue->blocks[child + 1] < queue->blocks[child];
+		if (queue->blocks[child] >= last)
+			break;
+		queue->blocks[place] = queue->blocks[child];
+		place = child;
+	}
+	queue->blocks[place] = last;
+	return first;
+}
+
+/* A depth-first search that stopped early could spend all its leaves in the wrong subtree. */
+static void
+search_best_first(Search *search, int leaves)
+{
+	Queue queue;
+
+	queue.count = 0;
+	push_pending(&queue, (uint64_t) search->boxes->height << LEVEL_SHIFT);
+	while (queue.count > 0 && leaves > 0)
+	{
+		uint64_t next = pop_pending(&queue);
+		FloatBits bound = {.bits = (uint32_t) (next >> 32)};
+		uint32_t level = (uint32_t) next >> LEVEL_SHIFT;
+		uint32_t block = next & ((1 << LEVEL_SHIFT) - 1);
+		Distances distances;
+
+		if (bound.value >= search->bound)
+			break;
+		if (level == 0)
+		{
+			search_leaf(search, block);
+			leaves--;
+			continue;
+		}
+		if (queue.count + LSH_FANOUT > QUEUE_BLOCKS)
+			queue.count = QUEUE_BLOCKS / 2; /* the end of a heap holds far blocks */
+		distances = measure(search->boxes, search->point, level, block, false);
+		for (uint32_t bits = entries_below(&distances, search->bound); bits != 0; bits &= bits - 1)
+		{
+			int entry = __builtin_ctz(bits);
+
+			bound.value = distances.entry[entry];
+			push_pending(&queue, (uint64_t) bound.bits << 32 | (level - 1) << LEVEL_SHIFT |
+									 (block * LSH_FANOUT + entry));
+		}
+	}
 }
 
 int
 VARIANT(lsh_boxes_search)(const LshBoxes *boxes, const float *point, float limit2, int wanted,
 						  int leaves, LshNeighbor *found)
 {
-	Search search = {boxes, point, fminf(limit2, FLT_MAX), wanted, 0, leaves, found};
+	Search search = {boxes, point, fminf(limit2, FLT_MAX), wanted, 0, found};
 
-	search_block(&search, boxes->height, 0);
+	if (leaves > boxes->entries[0] / LSH_FANOUT || boxes->width <= FEW_COLUMNS)
+		search_block(&search, boxes->height, 0);
+	else
+		search_best_first(&search, leaves);
 	return search.count;
 }
 

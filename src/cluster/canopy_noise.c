@@ -1,0 +1,319 @@
+/*
+ * Which canopies are noise: those much sparser than the rest of their cluster.
+ *
+ * Where a cluster's density falls in one step, the lower tier is background if it spreads over the
+ * table, and otherwise a cluster of its own or a halo.  Where it falls smoothly, a fence cuts it.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+
+#include "base/memory.h"
+#include "base/select.h"
+#include "base/sort_key.h"
+#include "cluster/canopy.h"
+#include "cluster/kmeans.h"
+
+/*
+ * The fence stands between these numbers of interquartile ranges above a cluster's upper quartile.
+ * A cluster's own tail loses half its weight or more in each range, and background does not.
+ */
+#define NEAREST_FENCE 2
+#define FURTHEST_FENCE 6
+#define BACKGROUND_DECAY 0.6
+
+/* No range is taken to be less than this share of what chance explains. */
+#define LEAST_RANGE 0.5
+
+/*
+ * A cluster's levels form two tiers if that explains this share of their variance.  Levels that
+ * change smoothly reach at most 0.75, when they are spread evenly.
+ */
+#define TWO_TIERS 0.8
+
+/* The step between tiers, in multiples of what chance explains. */
+#define TIER_STEP 3
+
+/* Sparse canopies can be a cluster with this many neighbourhoods and this share of their host. */
+#define TIER_NEIGHBORHOODS 3
+#define TIER_SHARE 0.2
+
+/* Canopies from which the weight inside a ball is estimated. */
+#define BACKGROUND_PROBES 4096
+
+/* Canopies by cluster, noise first, and then by ascending level. */
+static int32 *
+order_canopies(const LshCanopies *canopies, const LshTerrain *terrain, const int32 *cluster)
+{
+	int count = canopies->centers.count;
+	uint64 *keys = lsh_big_array(uint64, count);
+	int32 *order;
+
+	for (int canopy = 0; canopy < count; canopy++)
+		keys[canopy] =
+			(uint64) (cluster[canopy] + 1) << 32 | lsh_sort_key(terrain->level[canopy]) >> 32;
+	order = lsh_order(keys, count);
+	lsh_big_free(keys);
+	return order;
+}
+
+/* How many canopies from members[0] on are in its cluster. */
+static int
+run_length(const int32 *cluster, const int32 *members, int left)
+{
+	int count = 1;
+
+	CHECK_FOR_INTERRUPTS();
+	while (count < left && cluster[members[count]] == cluster[members[0]])
+		count++;
+	return count;
+}
+
+static double
+sum_over(const double *values, const int32 *members, int count)
+{
+	double sum = 0;
+
+	for (int i = 0; i < count; i++)
+		sum += values[members[i]];
+	return sum;
+}
+
+/* The level below which "share" of the members' weight lies.  They come by ascending level. */
+static double
+level_at(const LshTerrain *terrain, const int32 *members, int count, double share)
+{
+	double left = share * sum_over(terrain->weight, members, count);
+	int i = 0;
+
+	while (i < count - 1 && (left -= terrain->weight[members[i]]) > 0)
+		i++;
+	return terrain->level[members[i]];
+}
+
+/* How many members are in the denser of two tiers (Otsu's split): all, if there is only one. */
+static int
+denser_tier(const LshTerrain *terrain, const int32 *members, int count)
+{
+	double total = 0;
+	double sum = 0;
+	double squares = 0;
+	double lower_total = 0;
+	double lower_sum = 0;
+	double most;
+	int split = count;
+
+	for (int i = 0; i < count; i++)
+	{
+		double rise = terrain->level[members[i]] - terrain->level[members[0]];
+
+		total += terrain->places[members[i]];
+		sum += terrain->places[members[i]] * rise;
+		squares += terrain->places[members[i]] * rise * rise;
+	}
+	most = TWO_TIERS * (squares - sum * sum / total);
+	for (int i = 0; i < count - 1; i++)
+	{
+		double step;
+		double explained;
+
+		lower_total += terrain->places[members[i]];
+		lower_sum +=
+			terrain->places[members[i]] * (terrain->level[members[i]] - terrain->level[members[0]]);
+		step = (sum - lower_sum) / (total - lower_total) - lower_sum / lower_total;
+		explained = step * step * lower_total * (total - lower_total) / total;
+		if (explained > most && step > TIER_STEP * terrain->chance)
+		{
+			most = explained;
+			split = i + 1;
+		}
+	}
+	return split;
+}
+
+/* Background spreads over the table: the ball around it holds most of the clusters' weight. */
+static bool
+is_background(const LshCanopies *canopies, const LshTerrain *terrain, const int32 *members,
+			  int count)
+{
+	const LshPoints *centers = &canopies->centers;
+	LshPoints tier = lsh_points_subset(centers, members, count);
+	int32 *label = lsh_big_array(int32, count);
+	double *weight = lsh_big_array(double, count);
+	float *middle;
+	float radius2 = 0;
+	double balance = 0;
+
+	for (int i = 0; i < count; i++)
+		weight[i] = terrain->weight[members[i]];
+	middle = lsh_label_means(&tier, label, weight, 1);
+	for (int i = 0; i < count; i++)
+		radius2 = fmaxf(radius2, lsh_distance2(centers, lsh_point(&tier, i), middle));
+	for (int canopy = 0; canopy < centers->count; canopy += 1 + centers->count / BACKGROUND_PROBES)
+		if (canopies->cluster[canopy] != LSH_NO_CLUSTER)
+			balance += lsh_distance2(centers, lsh_point(centers, canopy), middle) <= radius2
+						   ? terrain->weight[canopy]
+						   : -terrain->weight[canopy];
+	lsh_big_free(tier.values);
+	lsh_big_free(label);
+	lsh_big_free(weight);
+	lsh_big_free(middle);
+	return balance > 0;
+}
+
+/* Take each cluster's lower tier out of it.  Returns their former clusters, and none for others. */
+static int32 *
+split_tiers(LshCanopies *canopies, const LshTerrain *terrain, double *host_weight)
+{
+	int count = canopies->centers.count;
+	int32 *order = order_canopies(canopies, terrain, canopies->cluster);
+	int32 *host = lsh_big_array(int32, count);
+
+	for (int first = 0, run; first < count; first += run)
+	{
+		const int32 *members = order + first;
+		int dense;
+
+		run = run_length(canopies->cluster, members, count - first);
+		dense = denser_tier(terrain, members, run);
+		host_weight[members[0]] = sum_over(terrain->weight, members, run);
+		for (int i = 0; i < run; i++)
+		{
+			host[members[i]] = i < dense ? LSH_NO_CLUSTER : members[0];
+			canopies->cluster[members[i]] = i < dense ? members[0] : LSH_NO_CLUSTER;
+		}
+	}
+	lsh_big_free(order);
+	return host;
+}
+
+/* Name each canopy that has a host by the connected part of the lower tiers that it is in. */
+static int32 *
+connected_parts(const LshTerrain *terrain, const int32 *host, int count)
+{
+	int32 *part = lsh_big_array(int32, count);
+
+	for (int canopy = 0; canopy < count; canopy++)
+		part[canopy] = host[canopy] == LSH_NO_CLUSTER ? LSH_NO_CLUSTER : canopy;
+	for (int i = 0; i < terrain->noverlaps; i++)
+	{
+		const int32 *pair = terrain->overlaps[i].canopy;
+
+		CHECK_FOR_INTERRUPTS();
+		if (part[pair[0]] != LSH_NO_CLUSTER && part[pair[1]] != LSH_NO_CLUSTER)
+			lsh_unite_sets(part, pair[0], pair[1]);
+	}
+	for (int canopy = 0; canopy < count; canopy++)
+		if (part[canopy] != LSH_NO_CLUSTER)
+			part[canopy] = lsh_find_set(part, canopy);
+	return part;
+}
+
+/* A large connected part is background or a cluster.  Either way it no longer has a host. */
+static void
+settle_large_parts(LshCanopies *canopies, const LshTerrain *terrain, int32 *host,
+				   const double *host_weight)
+{
+	int count = canopies->centers.count;
+	int32 *part = connected_parts(terrain, host, count);
+	int32 *order = order_canopies(canopies, terrain, part);
+
+	for (int first = 0, run; first < count; first += run)
+	{
+		const int32 *members = order + first;
+		int cluster;
+
+		run = run_length(part, members, count - first);
+		if (part[members[0]] == LSH_NO_CLUSTER ||
+			sum_over(terrain->places, members, run) < TIER_NEIGHBORHOODS * terrain->neighbors ||
+			sum_over(terrain->weight, members, run) < TIER_SHARE * host_weight[host[members[0]]])
+			continue;
+		cluster = is_background(canopies, terrain, members, run) ? LSH_NO_CLUSTER : members[0];
+		for (int i = 0; i < run; i++)
+		{
+			canopies->cluster[members[i]] = cluster;
+			host[members[i]] = LSH_NO_CLUSTER;
+		}
+	}
+	lsh_big_free(part);
+	lsh_big_free(order);
+}
+
+/* What is left of a cluster's lower tier goes back to it, unless it is background. */
+static void
+return_halos(LshCanopies *canopies, const LshTerrain *terrain, const int32 *host)
+{
+	int count = canopies->centers.count;
+	int32 *order = order_canopies(canopies, terrain, host);
+
+	for (int first = 0, run; first < count; first += run)
+	{
+		const int32 *members = order + first;
+
+		run = run_length(host, members, count - first);
+		if (host[members[0]] != LSH_NO_CLUSTER && !is_background(canopies, terrain, members, run))
+			for (int i = 0; i < run; i++)
+				canopies->cluster[members[i]] = host[members[i]];
+	}
+	lsh_big_free(order);
+}
+
+/* Each canopy's level, in interquartile ranges above its cluster's upper quartile. */
+static double *
+measure_excess(const LshCanopies *canopies, const LshTerrain *terrain)
+{
+	int count = canopies->centers.count;
+	int32 *order = order_canopies(canopies, terrain, canopies->cluster);
+	double *excess = lsh_big_array(double, count);
+
+	for (int first = 0, run; first < count; first += run)
+	{
+		const int32 *members = order + first;
+		double upper;
+		double range;
+
+		run = run_length(canopies->cluster, members, count - first);
+		if (canopies->cluster[members[0]] == LSH_NO_CLUSTER)
+			continue;
+		upper = level_at(terrain, members, run, 0.75);
+		range = Max(upper - level_at(terrain, members, run, 0.25), LEAST_RANGE * terrain->chance);
+		for (int i = 0; i < run; i++)
+			excess[members[i]] = (terrain->level[members[i]] - upper) / range;
+	}
+	lsh_big_free(order);
+	return excess;
+}
+
+/* The fence stands where the weight of all clusters stops falling off like a tail. */
+static void
+cut_at_fence(LshCanopies *canopies, const LshTerrain *terrain)
+{
+	double *excess = measure_excess(canopies, terrain);
+	double bands[FURTHEST_FENCE + 1] = {0};
+	int fence = NEAREST_FENCE;
+
+	for (int canopy = 0; canopy < canopies->centers.count; canopy++)
+		if (excess[canopy] >= NEAREST_FENCE && excess[canopy] < FURTHEST_FENCE + 1)
+			bands[(int) excess[canopy]] += terrain->weight[canopy];
+	while (fence < FURTHEST_FENCE && bands[fence + 1] <= BACKGROUND_DECAY * bands[fence])
+		fence++;
+	for (int canopy = 0; canopy < canopies->centers.count; canopy++)
+		if (excess[canopy] > fence)
+			canopies->cluster[canopy] = LSH_NO_CLUSTER;
+	lsh_big_free(excess);
+}
+
+void
+lsh_canopy_find_noise(LshCanopies *canopies, const LshTerrain *terrain)
+{
+	double *host_weight = lsh_big_array(double, canopies->centers.count);
+	int32 *host = split_tiers(canopies, terrain, host_weight);
+
+	settle_large_parts(canopies, terrain, host, host_weight);
+	return_halos(canopies, terrain, host);
+	cut_at_fence(canopies, terrain);
+	lsh_big_free(host);
+	lsh_big_free(host_weight);
+}
