@@ -19,6 +19,7 @@
 #include "base/random.h"
 #include "base/select.h"
 #include "cluster/cover.h"
+#include "cluster/groups.h"
 #include "cluster/neighbors.h"
 
 /* Too few rows to call any of them unusual. */
@@ -30,8 +31,8 @@
 /* A second try takes this share of the weight as the core. */
 #define BROAD_CORE_SHARE 0.9
 
-/* With this share of its weight in cells of equal rows, a core says little about distances. */
-#define FLAT_SHARE 0.2
+/* A core of repeated values is doubted if it leaves more of the weight than this as noise. */
+#define DISCRETE_NOISE_SHARE 0.03
 
 /* The balls of the core are fitted to so many rows each. */
 #define MOST_BALL_ROWS 32
@@ -49,6 +50,10 @@
 /* A rise ends the tail if it is this many standard errors, from this little of what is inside. */
 #define RISE_ERRORS 3.0
 #define VALLEY_SHARE 0.08
+
+/* From this shell on, which ends 5.7 radii out, a tail also ends where so little is left. */
+#define LONG_TAIL_SHELL 4
+#define LONG_TAIL_SHARE 0.01
 
 LshSpread *
 lsh_cover_fit(const LshSample *sample, const int32 *rows, int count, int *k, pg_prng_state *random,
@@ -127,7 +132,7 @@ lsh_cover_claim(LshCover *cover, int first, double limit)
 static double
 find_tail_end(const LshCover *cover)
 {
-	double weight[SHELLS] = {0}, variance[SHELLS] = {0}, inside = 0;
+	double weight[SHELLS] = {0}, variance[SHELLS] = {0}, inside = 0, outside = 0;
 	int valley = 0;
 
 	for (int row = 0; row < cover->sample->points.count; row++)
@@ -145,6 +150,7 @@ find_tail_end(const LshCover *cover)
 		{
 			weight[exponent - 1] += own;
 			variance[exponent - 1] += own * own;
+			outside += own;
 		}
 	}
 	for (int shell = 1; shell < SHELLS && weight[valley] > 0; shell++)
@@ -155,7 +161,14 @@ find_tail_end(const LshCover *cover)
 				 RISE_ERRORS * sqrt(variance[shell] + variance[valley]))
 			break;
 	}
-	return sqrt(ldexp(2, valley));
+
+	/* The last of a very long tail would take the centres, as outliers do. */
+	double far = outside - weight[0];
+	int last = 0;
+
+	while (last < valley && (last < LONG_TAIL_SHELL || far > LONG_TAIL_SHARE * (inside + outside)))
+		far -= weight[++last];
+	return sqrt(ldexp(2, last));
 }
 
 static LshCover *
@@ -175,10 +188,10 @@ begin_cover(const LshSample *sample, double dense_level)
 }
 
 double
-lsh_cover_piece_ratio(const LshCover *cover)
+lsh_cover_usual_radius(const LshCover *cover)
 {
 	/* Rounding to float hides the last bits, in which C libraries differ. */
-	return (float) pow(LSH_CORE_BALLS, 1.0 / cover->balls.width);
+	return cover->typical_radius * (float) pow(LSH_CORE_BALLS, 1.0 / cover->balls.width);
 }
 
 static LshCover *
@@ -215,7 +228,7 @@ cover_cells(const LshSample *sample, double dense_level, const float *centers,
 static bool
 core_is_single(const LshCover *cover)
 {
-	double width = 2 * lsh_cover_piece_ratio(cover) * cover->typical_radius;
+	double width = 2 * lsh_cover_usual_radius(cover);
 
 	for (int j = 1; j < cover->core_balls; j++)
 		if (lsh_distance2(&cover->balls, cover->balls.values, lsh_point(&cover->balls, j)) >
@@ -224,25 +237,36 @@ core_is_single(const LshCover *cover)
 	return true;
 }
 
+/* Whether over a third of these rows repeat another. */
+static bool
+core_is_discrete(const LshSample *sample, const int32 *rows, int count)
+{
+	LshPoints points = lsh_points_subset(&sample->points, rows, count);
+	LshGroups equals = lsh_groups_of_equals(&points, sample->weight);
+	bool discrete = 3 * equals.points.count < 2 * count;
+
+	lsh_groups_free(&equals);
+	lsh_big_free(points.values);
+	return discrete;
+}
+
 /*
  * Much noise is not believed of a core that is only the commonest values of discrete data, or one
  * peak in a broader mass, such as a machine's idle state.
  */
 static bool
-is_credible(const LshCover *cover, const LshSpread *spread, int k)
+is_credible(const LshCover *cover, const int32 *core, int count)
 {
-	double noise = 0, total = 0, flat = 0;
+	double noise = 0, total = 0;
 
 	for (int row = 0; row < cover->sample->points.count; row++)
 	{
 		total += cover->sample->weight[row];
 		noise += cover->sample->weight[row] * lsh_cover_is_noise(cover, row);
 	}
-	for (int j = 0; j < k; j++)
-		flat += spread[j].weight * ((spread[j].fence == 0) - FLAT_SHARE);
-	if (noise <= (1 - BROAD_CORE_SHARE) * total)
-		return true;
-	return flat < 0 && (2 * noise < total || !core_is_single(cover));
+	if (2 * noise > total && core_is_single(cover))
+		return false;
+	return noise <= DISCRETE_NOISE_SHARE * total || !core_is_discrete(cover->sample, core, count);
 }
 
 /* Cover the rows denser than "level".  Unless "trust", NULL if the outcome is not credible. */
@@ -265,7 +289,7 @@ cover_core(const LshSample *sample, double dense_level, double level, bool trust
 	LshSpread *spread = lsh_cover_fit(sample, rows, count, &k, &random, &centers);
 	LshCover *cover = cover_cells(sample, dense_level, centers, spread, k);
 
-	if (cover != NULL && !trust && !is_credible(cover, spread, k))
+	if (cover != NULL && !trust && !is_credible(cover, rows, count))
 	{
 		lsh_cover_free(cover);
 		cover = NULL;

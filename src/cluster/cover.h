@@ -38,8 +38,8 @@ lsh_cover_is_noise(const LshCover *cover, int row)
 	return cover != NULL && cover->remoteness[row] > cover->tail_end;
 }
 
-/* How much wider than a ball of the core a whole cluster of the same kind may be. */
-extern double lsh_cover_piece_ratio(const LshCover *cover);
+/* The most that a whole cluster's radius may be, if the typical ball is a piece of it. */
+extern double lsh_cover_usual_radius(const LshCover *cover);
 
 /* In cover_core.c: the density above which a row is no background, and the weight's share there. */
 extern double lsh_dense_level(const LshSample *sample, double *share);

@@ -78,6 +78,23 @@ background_distance2(const LshCover *cover, double beyond, const int32 *rows,
 	return lsh_select(distance2, centers.count, centers.count / 2);
 }
 
+/* The squared distance to its neighbours below which a probe is in a group. */
+static double
+group_distance2(const LshCover *cover, int count, const LshNeighbor *near, int wanted,
+				double background2)
+{
+	/* Rounding to float hides the last bits, in which C libraries differ. */
+	double closeness = (float) (CLOSENESS * pow(THINNESS, 1.0 / cover->balls.width));
+	double limit2 = closeness * closeness * background2;
+	double typical2 = cover->typical_radius * cover->typical_radius;
+	int close = 0;
+
+	/* Nor are they a background if most are about as thick as the core itself. */
+	for (int i = 0; i < count; i++)
+		close += near[(i + 1) * wanted - 1].distance2 < typical2;
+	return 2 * close > count && count < PROBE_ROWS ? Max(limit2, 2 * typical2) : limit2;
+}
+
 static int
 find_root(int *parent, int item)
 {
@@ -94,10 +111,9 @@ join_probes(const LshCover *cover, double beyond, const int32 *rows, int count, 
 	LshNeighbors *index = lsh_neighbors_build(&probes, NULL);
 	LshNeighbor *found = lsh_neighbors_of_all(index, &probes, wanted, true);
 
-	/* Rounding to float hides the last bits, in which C libraries differ. */
-	double closeness = (float) (CLOSENESS * pow(THINNESS, 1.0 / probes.width));
 	double limit2 =
-		closeness * closeness * background_distance2(cover, beyond, rows, index, found, wanted);
+		group_distance2(cover, count, found, wanted,
+						background_distance2(cover, beyond, rows, index, found, wanted));
 	int *parent = palloc(count * sizeof(int));
 
 	for (int i = 0; i < count; i++)

@@ -15,6 +15,9 @@
 #define SEPARATE_RATIO 0.4
 #define SEPARATE_SEED_RATIO 0.65
 
+/* Less of the weight than this hardly moves a centre. */
+#define READMIT_SHARE 0.02
+
 /* A second cover is worth making if a row lies this many fences from its centre. */
 #define SUSPECT_FENCES 2.0
 
@@ -45,7 +48,7 @@ choose_rows(LshSolver *solver)
 	const LshSample *sample = solver->sample;
 	double balance = solver->options->balance;
 	const LshCover *cover = solver->cover;
-	double usual_radius = cover != NULL ? cover->typical_radius * lsh_cover_piece_ratio(cover) : 1;
+	double usual_radius = cover != NULL ? lsh_cover_usual_radius(cover) : 1;
 	int count = 0;
 
 	solver->points = sample->points;
@@ -114,9 +117,8 @@ lsh_solver_free(LshSolver *solver)
 	pfree(solver);
 }
 
-/* Whether enough clusters stand apart that the data has clusters to be balanced. */
-static bool
-is_separate(const LshSolver *solver, const LshClustering *clustering, double ratio)
+static int
+count_separate(const LshSolver *solver, const LshClustering *clustering, double ratio)
 {
 	double *surplus = palloc0(clustering->k * sizeof(double));
 	int count = 0;
@@ -130,9 +132,30 @@ is_separate(const LshSolver *solver, const LshClustering *clustering, double rat
 	for (int j = 0; j < clustering->k; j++)
 		count += surplus[j] > 0;
 	pfree(surplus);
+	return count;
+}
 
-	/* Not all need be: with k too large, the spare centres split some. */
-	return count == clustering->k || (count >= 3 && 4 * count >= clustering->k);
+/* Not all need be separate: one may be wide, and with k too large the spare centres split some. */
+static bool
+is_enough(int separate, int k)
+{
+	return 2 * separate >= k || (separate >= 3 && 4 * separate >= k);
+}
+
+/* How many of the cover's balls have no centre near them. */
+static int
+count_stranded(const LshCover *cover, const LshClustering *clustering)
+{
+	LshKmeans *balls = lsh_kmeans_prepare(&cover->balls);
+	LshClustering *nearest = lsh_kmeans_assign(balls, NULL, clustering->centers, clustering->k);
+	double usual = lsh_cover_usual_radius(cover);
+	int count = 0;
+
+	for (int ball = 0; ball < cover->balls.count; ball++)
+		count += sqrt(nearest->distance2[ball]) > Max(cover->radius[ball], usual);
+	lsh_clustering_free(nearest);
+	lsh_kmeans_free(balls);
+	return count;
 }
 
 LshClustering *
@@ -144,17 +167,43 @@ lsh_solver_seed(LshSolver *solver, int k)
 						   init == LSH_INIT_AUTO ? LSH_INIT_PLUS_PLUS : init, &solver->random);
 }
 
+/* From balanced centres, search for the least cost, unless that would give up a whole group. */
+static void
+lower_cost_if_harmless(LshSolver *solver, LshClustering *clustering)
+{
+	LshClustering *plain =
+		lsh_kmeans_assign(solver->kmeans, solver->weight, clustering->centers, clustering->k);
+
+	lsh_kmeans_improve(solver->kmeans, solver->weight, plain, solver->options->max_iter,
+					   &solver->random);
+	if (solver->cover == NULL ||
+		count_stranded(solver->cover, plain) <= count_stranded(solver->cover, clustering))
+	{
+		LshClustering balanced = *clustering;
+
+		*clustering = *plain;
+		*plain = balanced;
+	}
+	lsh_clustering_free(plain);
+}
+
 void
 lsh_solver_improve(LshSolver *solver, LshClustering *clustering)
 {
-	int max_iter = solver->options->max_iter;
+	int max_iter = solver->options->max_iter, k = clustering->k;
 
-	if (isnan(solver->options->balance) && is_separate(solver, clustering, SEPARATE_SEED_RATIO))
+	if (isnan(solver->options->balance) &&
+		is_enough(count_separate(solver, clustering, SEPARATE_SEED_RATIO), k))
 	{
 		lsh_kmeans_improve(solver->kmeans, solver->balanced, clustering, max_iter, &solver->random);
-		if (is_separate(solver, clustering, SEPARATE_RATIO))
+
+		int separate = count_separate(solver, clustering, SEPARATE_RATIO);
+
+		if (is_enough(separate, k))
 		{
 			lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, max_iter);
+			if (separate < k)
+				lower_cost_if_harmless(solver, clustering);
 			return;
 		}
 	}
@@ -204,6 +253,34 @@ lsh_solver_prune_again(LshSolver *solver, LshClustering **clustering)
 	return true;
 }
 
+/*
+ * Pruned rows that lie within a cluster's fence will not be flagged, so they pull like the others.
+ * Returns whether there are enough of them to matter.
+ */
+static bool
+readmit(const LshSolver *solver, const LshClustering *all, double *pull)
+{
+	const LshSample *sample = solver->sample;
+	int count = sample->points.count;
+	LshSpread *spread = lsh_measure_spread(all->label, all->distance2, pull, count, all->k);
+	double surplus = 0;
+
+	for (int pass = 0; pass < 2 && surplus >= 0; pass++)
+		for (int row = 0; row < count; row++)
+		{
+			double fence = spread[all->label[row]].fence;
+			bool within =
+				lsh_cover_is_noise(solver->cover, row) && all->distance2[row] <= fence * fence;
+
+			if (pass == 0)
+				surplus += sample->weight[row] * (within - READMIT_SHARE);
+			else if (within)
+				pull[row] = sample->weight[row];
+		}
+	pfree(spread);
+	return surplus >= 0;
+}
+
 LshSolution *
 lsh_solver_finish(LshSolver *solver, const LshClustering *clustering)
 {
@@ -226,6 +303,8 @@ lsh_solver_finish(LshSolver *solver, const LshClustering *clustering)
 
 		clustering = all =
 			lsh_kmeans_assign(kmeans, solution->pull, clustering->centers, clustering->k);
+		if (!(solver->options->balance > 0) && readmit(solver, all, solution->pull))
+			lsh_kmeans_lloyd(kmeans, solution->pull, all, solver->options->max_iter);
 		lsh_kmeans_free(kmeans);
 	}
 	solution->centers = lsh_big_array(float, values);
