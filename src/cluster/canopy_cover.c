@@ -38,7 +38,7 @@
 #define BATCH 512
 
 /* A valley must be this many times deeper than the roughness of the levels. */
-#define VALLEY_ROUGHNESS 1.65
+#define VALLEY_ROUGHNESS 1.6
 
 /* However smooth the levels are, rows in a valley must lie this much further apart. */
 #define VALLEY_DEPTH 0.08
@@ -115,7 +115,6 @@ add_canopy(Cover *cover, int place, const LshNeighbor *near)
 	int own = before_gap(near, cover->neighbors);
 	int quarter = Max(1, own / 4);
 	int covering = Min(cover->covering, own / 3);
-	int beyond = cover->searched - covering;
 	Survey *survey;
 
 	if (cover->count == cover->capacity)
@@ -131,12 +130,12 @@ add_canopy(Cover *cover, int place, const LshNeighbor *near)
 	average(weight, place, near, own, &survey->log_distance, &survey->log_weight);
 	average(weight, place, near, quarter, &survey->near_log_distance, &survey->near_log_weight);
 
-	/* Contacts are spread from T2 to T1, more of them close by. */
+	/* Contacts are spread out to T1, more of them close by. */
 	for (int i = 0; i < CONTACTS; i++)
 	{
-		int rank = Max(i, (beyond - 1) * i * i / ((CONTACTS - 1) * (CONTACTS - 1)));
+		int rank = Max(i, (cover->searched - 1) * i * i / ((CONTACTS - 1) * (CONTACTS - 1)));
 
-		survey->contacts[i] = rank < beyond ? near[covering + rank] : (LshNeighbor){0, -1};
+		survey->contacts[i] = rank < cover->searched ? near[rank] : (LshNeighbor){0, -1};
 	}
 	for (int i = 0; i < covering; i++)
 		cover->covered[near[i].row] = true;

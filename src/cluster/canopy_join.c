@@ -18,7 +18,11 @@
 #include "cluster/canopy.h"
 
 /* What a line adds to the depth of chance valleys, for each factor of e in its length. */
-#define LENGTH_ALLOWANCE 0.12
+#define LENGTH_ALLOWANCE 0.15
+
+/* A hill of less than a neighbourhood stands only if its rows lie twice as close as the valley's.
+ */
+#define SMALL_HILL_DEPTH M_LN2
 
 /* Sums over the places of a group of canopies. */
 typedef struct Hill
@@ -38,6 +42,8 @@ rises_above(const Hill *hill, double level, const LshTerrain *terrain)
 	double depth = level - hill->levels / hill->places;
 	double linearity = Max(0, Min(2 * hill->thinness / hill->places - 1, 1));
 
+	if (hill->places < terrain->neighbors)
+		return depth > Max(terrain->chance, SMALL_HILL_DEPTH);
 	return depth > terrain->chance &&
 		   depth > terrain->chance *
 					   (1 + LENGTH_ALLOWANCE * linearity * log(hill->places / terrain->neighbors));

@@ -17,15 +17,21 @@
 #include "cluster/kmeans.h"
 
 /*
- * The fence stands between these numbers of interquartile ranges above a cluster's upper quartile.
- * A cluster's own tail loses half its weight or more in each range, and background does not.
+ * Above its cluster's upper quartile a canopy's level falls into bands, each half an interquartile
+ * range wide.  The first ones show how fast the clusters' own tails fall off, and the last is
+ * noise.
  */
-#define NEAREST_FENCE 2
-#define FURTHEST_FENCE 6
-#define BACKGROUND_DECAY 0.6
+#define TAIL_BANDS 3
+#define BANDS 13
 
-/* No range is taken to be less than this share of what chance explains. */
-#define LEAST_RANGE 0.5
+/* No range is taken to be narrower, so that the last band is at least 2.5 times sparser. */
+#define LEAST_RANGE 0.15
+
+/* Rows at the edge of an even shape lack half their neighbours.  Noise must rise more than that. */
+#define EDGE_RISE 0.4
+
+/* The bands from some one on are noise if they outweigh the tails' forecast so many times. */
+#define NOISE_ODDS 3
 
 /*
  * A cluster's levels form two tiers if that explains this share of their variance.  Levels that
@@ -260,13 +266,13 @@ return_halos(LshCanopies *canopies, const LshTerrain *terrain, const int32 *host
 	lsh_big_free(order);
 }
 
-/* Each canopy's level, in interquartile ranges above its cluster's upper quartile. */
-static double *
-measure_excess(const LshCanopies *canopies, const LshTerrain *terrain)
+/* Each canopy's band, from 1, or 0 if it is below them. */
+static uint8 *
+find_bands(const LshCanopies *canopies, const LshTerrain *terrain)
 {
 	int count = canopies->centers.count;
 	int32 *order = order_canopies(canopies, terrain, canopies->cluster);
-	double *excess = lsh_big_array(double, count);
+	uint8 *band = lsh_big_array(uint8, count);
 
 	for (int first = 0, run; first < count; first += run)
 	{
@@ -278,31 +284,51 @@ measure_excess(const LshCanopies *canopies, const LshTerrain *terrain)
 		if (canopies->cluster[members[0]] == LSH_NO_CLUSTER)
 			continue;
 		upper = level_at(terrain, members, run, 0.75);
-		range = Max(upper - level_at(terrain, members, run, 0.25), LEAST_RANGE * terrain->chance);
+		range = Max(upper - level_at(terrain, members, run, 0.25), LEAST_RANGE);
 		for (int i = 0; i < run; i++)
-			excess[members[i]] = (terrain->level[members[i]] - upper) / range;
+		{
+			double rise = terrain->level[members[i]] - upper;
+
+			band[members[i]] =
+				(uint8) Max(0, Min(ceil(2 * rise / range), rise > EDGE_RISE ? BANDS : TAIL_BANDS));
+		}
 	}
 	lsh_big_free(order);
-	return excess;
+	return band;
 }
 
-/* The fence stands where the weight of all clusters stops falling off like a tail. */
+/* Noise begins at the first band from which the weight no longer falls off like a tail. */
 static void
 cut_at_fence(LshCanopies *canopies, const LshTerrain *terrain)
 {
-	double *excess = measure_excess(canopies, terrain);
-	double bands[FURTHEST_FENCE + 1] = {0};
-	int fence = NEAREST_FENCE;
+	uint8 *band = find_bands(canopies, terrain);
+	double weight[BANDS + 1] = {0};
+	double total = 0;
+	double places = 0;
+	double beyond = 0;
+	double decay;
+	int fence = BANDS;
 
 	for (int canopy = 0; canopy < canopies->centers.count; canopy++)
-		if (excess[canopy] >= NEAREST_FENCE && excess[canopy] < FURTHEST_FENCE + 1)
-			bands[(int) excess[canopy]] += terrain->weight[canopy];
-	while (fence < FURTHEST_FENCE && bands[fence + 1] <= BACKGROUND_DECAY * bands[fence])
-		fence++;
+	{
+		weight[band[canopy]] += terrain->weight[canopy];
+		total += terrain->weight[canopy];
+		places += terrain->places[canopy];
+	}
+	decay = weight[1] > 0 ? pow(weight[TAIL_BANDS] / weight[1], 1.0 / (TAIL_BANDS - 1)) : 1;
+	for (int first = BANDS; first > TAIL_BANDS && decay < 1; first--)
+	{
+		double forecast = weight[1] * pow(decay, first - 1) / (1 - decay);
+
+		/* Neighbours have like levels, so a couple of neighbourhoods can be sparse by chance. */
+		beyond += weight[first];
+		if (beyond > NOISE_ODDS * forecast + 2 * total * terrain->neighbors / places)
+			fence = first;
+	}
 	for (int canopy = 0; canopy < canopies->centers.count; canopy++)
-		if (excess[canopy] > fence)
+		if (band[canopy] >= fence)
 			canopies->cluster[canopy] = LSH_NO_CLUSTER;
-	lsh_big_free(excess);
+	lsh_big_free(band);
 }
 
 void
