@@ -1,34 +1,325 @@
-/* Leaving local optima by adding and removing centres, after Fritzke's breathing k-means. */
+/*
+ * Adding centres where they promise most, and removing them where they are least missed: the two
+ * moves of Fritzke's breathing k-means (2020).
+ */
 #include "postgres.h"
 
 #include <math.h>
 
-#include "cluster/kmeans_internal.h"
+#include "miscadmin.h"
 
-#define FIRST_DEPTH 5
-#define SEARCH_TOLERANCE 1e-3
-#define MIN_IMPROVEMENT 1e-4
+#include "cluster/breathe.h"
 
-/* Remove the centres whose rows would lose least, sparing the neighbours of those removed. */
-static void
-shrink(LshKmeans *kmeans, const double *weight, LshClustering *clustering, int k)
+/* The halves of a split start this share of a row's distance from the old centre. */
+#define SPLIT_STEP 0.0625F
+
+/* Draws that land beside an earlier one are repeated, but not for ever. */
+#define DRAW_ATTEMPTS 4
+
+/* Finding a centre's neighbour takes k distances, so only the least useful centres get one. */
+#define CANDIDATES_PER_DROP 3
+
+/* Clusters that touch, as on a grid, have a use of about 6 times their error. */
+#define PLAIN_RATIO 16
+
+typedef struct Ranked
 {
-	while (clustering->k > k)
-	{
-		double *use = palloc0(sizeof(double) * clustering->k);
-		int least = 0;
+	double value;
+	int center;
+} Ranked;
 
-		for (int row = 0; row < kmeans->points.count; row++)
-			use[clustering->label[row]] +=
-				weight[row] * (clustering->second2[row] - clustering->distance2[row]);
-		for (int j = 1; j < clustering->k; j++)
-			least = use[j] < use[least] ? j : least;
-		clustering->k--;
-		memmove(lsh_center(kmeans, clustering, least), lsh_center(kmeans, clustering, least + 1),
-				sizeof(float) * kmeans->points.width * (clustering->k - least));
-		lsh_relabel(kmeans, weight, clustering);
-		pfree(use);
+#define ST_SORT sort_ranked
+#define ST_ELEMENT_TYPE Ranked
+#define ST_COMPARE(a, b)                                                                           \
+	((a)->value != (b)->value ? ((a)->value < (b)->value ? -1 : 1) : (a)->center - (b)->center)
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+/* The centres by rising sign * value, and the lower number first among equals. */
+static Ranked *
+rank_centers(const double *value, int k, int sign)
+{
+	Ranked *ranked = palloc(sizeof(Ranked) * k);
+
+	for (int j = 0; j < k; j++)
+		ranked[j] = (Ranked){sign * value[j], j};
+	sort_ranked(ranked, k);
+	return ranked;
+}
+
+static float *
+append_center(LshDescent *descent, int row)
+{
+	LshClustering *clustering = descent->clustering;
+	float *center = lsh_center(descent->kmeans, clustering, clustering->k);
+
+	memcpy(center, lsh_point(&descent->kmeans->points, row),
+		   sizeof(float) * descent->kmeans->points.width);
+	descent->drift[clustering->k++] = INFINITY;
+	return center;
+}
+
+/*
+ * Cut a cluster in two through its centre, across the line to one of its rows.  Categories have no
+ * half way, so with them the row itself becomes a centre.
+ */
+static void
+split(LshDescent *descent, int cluster, pg_prng_state *random)
+{
+	const LshPoints *points = &descent->kmeans->points;
+	LshClustering *clustering = descent->clustering;
+	float *old = lsh_center(descent->kmeans, clustering, cluster);
+	int row = (int) pg_prng_uint64_range(random, 0, points->count - 1);
+	float *twin;
+
+	while (clustering->label[row] != cluster ||
+		   descent->weight[row] * clustering->distance2[row] <= 0)
+		row = row + 1 < points->count ? row + 1 : 0;
+	twin = append_center(descent, row);
+	if (points->ncat > 0)
+		return;
+	for (int q = 0; q < points->dims; q++)
+	{
+		float step = (twin[q] - old[q]) * SPLIT_STEP;
+
+		twin[q] = old[q] + step;
+		old[q] -= step;
 	}
+	descent->drift[cluster] = sqrtf(lsh_between(descent->kmeans, old, twin));
+	lsh_cluster_sums_unsettle(descent->sums, cluster);
+}
+
+static inline double
+remoteness(const LshDescent *descent, int row)
+{
+	double distance2 = descent->clustering->distance2[row];
+
+	return descent->weight[row] * distance2 * distance2;
+}
+
+/* Whether a centre from number "from" on has halved the row's distance. */
+static bool
+is_covered(const LshDescent *descent, int row, int from)
+{
+	const LshKmeans *kmeans = descent->kmeans;
+	const LshClustering *clustering = descent->clustering;
+
+	for (int j = from; j < clustering->k; j++)
+		if (4 * lsh_between(kmeans, lsh_point(&kmeans->points, row),
+							lsh_center(kmeans, clustering, j)) <=
+			clustering->distance2[row])
+			return true;
+	return false;
+}
+
+/* Add centres at rows drawn by the fourth power of their distance, which finds rare clusters. */
+static void
+add_remote(LshDescent *descent, int count, pg_prng_state *random)
+{
+	const LshKmeans *kmeans = descent->kmeans;
+	double *before = palloc(sizeof(double) * (kmeans->blocks + 1));
+	int from = descent->clustering->k;
+
+	before[0] = 0;
+	for (int block = 0; block < kmeans->blocks; block++)
+	{
+		double sum = 0;
+
+		for (int i = 0; i < lsh_block_rows(kmeans, block); i++)
+			sum += remoteness(descent, block * LSH_BLOCK + i);
+		before[block + 1] = before[block] + sum;
+	}
+	for (int left = count * DRAW_ATTEMPTS; left > 0 && descent->clustering->k < from + count;
+		 left--)
+	{
+		double target = pg_prng_double(random) * before[kmeans->blocks];
+		int block = 0;
+		int row;
+
+		CHECK_FOR_INTERRUPTS();
+		while (block + 1 < kmeans->blocks && before[block + 1] <= target)
+			block++;
+		target -= before[block];
+		for (row = block * LSH_BLOCK; row + 1 < kmeans->points.count; row++)
+			if ((target -= remoteness(descent, row)) < 0)
+				break;
+		if (remoteness(descent, row) > 0 && !is_covered(descent, row, from))
+			append_center(descent, row);
+	}
+	pfree(before);
+}
+
+void
+lsh_breathe_in(LshDescent *descent, int splits, int draws, pg_prng_state *random)
+{
+	int k = descent->clustering->k;
+	Ranked *ranked;
+
+	lsh_descent_tally(descent);
+	ranked = rank_centers(descent->error, k, -1);
+	memset(descent->drift, 0, sizeof(float) * k);
+	for (int i = 0; i < splits && ranked[i].value < 0; i++)
+		split(descent, ranked[i].center, random);
+	add_remote(descent, draws, random);
+	lsh_descent_follow(descent);
+	pfree(ranked);
+}
+
+/* A centre that may be removed. */
+typedef struct Candidate
+{
+	int center;
+	int heir;	/* its nearest neighbour */
+	float gap2; /* to the heir */
+	double use; /* what its rows would lose at their second nearest; infinite once out of date */
+} Candidate;
+
+static void
+find_heir(const LshDescent *descent, const bool *dropped, Candidate *candidate)
+{
+	const LshKmeans *kmeans = descent->kmeans;
+	const LshClustering *clustering = descent->clustering;
+	const float *center = lsh_center(kmeans, clustering, candidate->center);
+
+	CHECK_FOR_INTERRUPTS();
+	candidate->gap2 = INFINITY;
+	for (int j = 0; j < clustering->k; j++)
+	{
+		float gap2 = lsh_between(kmeans, center, lsh_center(kmeans, clustering, j));
+
+		if (gap2 < candidate->gap2 && j != candidate->center && !dropped[j])
+		{
+			candidate->gap2 = gap2;
+			candidate->heir = j;
+		}
+	}
+}
+
+/* The rows scatter to other centres, or all join the heir, which if heavier meets them half way. */
+static double
+loss_of(const Candidate *candidate, const double *mass)
+{
+	double own = mass[candidate->center];
+	double other = mass[candidate->heir];
+	double joining = own * candidate->gap2;
+
+	if (own > 0 && own <= other)
+		joining *= other / (own + other);
+	return Min(candidate->use, joining);
+}
+
+/* What each centre's rows would lose by going to their second nearest. */
+static double *
+tally_use(const LshDescent *descent)
+{
+	const LshClustering *clustering = descent->clustering;
+	double *use = palloc0(sizeof(double) * clustering->k);
+
+	for (int row = 0; row < descent->kmeans->points.count; row++)
+		use[clustering->label[row]] +=
+			descent->weight[row] * (clustering->second2[row] - clustering->distance2[row]);
+	return use;
+}
+
+static Candidate *
+list_candidates(const LshDescent *descent, int count, const bool *dropped)
+{
+	const LshClustering *clustering = descent->clustering;
+	Candidate *candidates = palloc(sizeof(Candidate) * count);
+	double *use = tally_use(descent);
+	Ranked *ranked;
+
+	ranked = rank_centers(use, clustering->k, 1);
+	for (int i = 0; i < count; i++)
+	{
+		candidates[i] = (Candidate){.center = ranked[i].center, .use = ranked[i].value};
+		find_heir(descent, dropped, &candidates[i]);
+	}
+	pfree(ranked);
+	pfree(use);
+	return candidates;
+}
+
+/*
+ * Pick the "count" centres that are least missed, one at a time, since two that share a cluster
+ * both look useless until one has gone.  An heir may be dropped in its turn.
+ */
+static void
+pick_useless(const LshDescent *descent, int count, bool *dropped, int32 *heir)
+{
+	int k = descent->clustering->k;
+	int left = (int) Min(k, (int64) count * CANDIDATES_PER_DROP);
+	Candidate *candidates = list_candidates(descent, left, dropped);
+	double *mass = palloc(sizeof(double) * k);
+
+	for (int j = 0; j < k; j++)
+		mass[j] = lsh_cluster_mass(descent->sums, j);
+	while (count-- > 0)
+	{
+		Candidate *least = candidates;
+		Candidate gone;
+
+		for (int i = 1; i < left; i++)
+			if (loss_of(&candidates[i], mass) < loss_of(least, mass))
+				least = &candidates[i];
+		gone = *least;
+		*least = candidates[--left];
+		dropped[gone.center] = true;
+		heir[gone.center] = gone.heir;
+		mass[gone.heir] += mass[gone.center];
+		for (int i = 0; i < left && count > 0; i++)
+		{
+			if (candidates[i].center == gone.heir || candidates[i].heir == gone.center)
+				candidates[i].use = INFINITY;
+			if (candidates[i].heir == gone.center)
+				find_heir(descent, dropped, &candidates[i]);
+		}
+	}
+	pfree(mass);
+	pfree(candidates);
+}
+
+void
+lsh_breathe_out(LshDescent *descent, int k)
+{
+	LshKmeans *kmeans = descent->kmeans;
+	LshClustering *clustering = descent->clustering;
+	int before = clustering->k;
+	bool *dropped = palloc0(sizeof(bool) * before);
+	int32 *heir = palloc(sizeof(int32) * before);
+	int32 *renumber = palloc(sizeof(int32) * before);
+	int orphans = 0;
+
+	lsh_cluster_sums_update(descent->sums, clustering);
+	pick_useless(descent, before - k, dropped, heir);
+	clustering->k = 0;
+	for (int j = 0; j < before; j++)
+		if (!dropped[j])
+		{
+			renumber[j] = clustering->k++;
+			memmove(lsh_center(kmeans, clustering, renumber[j]), lsh_center(kmeans, clustering, j),
+					sizeof(float) * kmeans->points.width);
+		}
+	for (int j = 0; j < before; j++)
+	{
+		int survivor = j;
+
+		while (dropped[survivor])
+			survivor = heir[survivor];
+		renumber[j] = renumber[survivor];
+	}
+	lsh_cluster_sums_renumber(descent->sums, before, renumber, dropped);
+	for (int row = 0; row < kmeans->points.count; row++)
+	{
+		descent->doubtful[orphans] = row;
+		orphans += dropped[clustering->label[row]];
+		clustering->label[row] = renumber[clustering->label[row]];
+	}
+	lsh_relabel_rows(kmeans, clustering, descent->doubtful, orphans);
+	pfree(renumber);
+	pfree(heir);
+	pfree(dropped);
 }
 
 void
@@ -36,37 +327,35 @@ lsh_kmeans_resize(LshKmeans *kmeans, const double *weight, LshClustering *cluste
 				  pg_prng_state *random)
 {
 	weight = lsh_kmeans_weights(kmeans, weight);
-	if (k > clustering->k)
+	if (k >= clustering->k)
 	{
-		lsh_clustering_reserve(kmeans, clustering, Min(k, clustering->k + kmeans->points.count));
+		k = Min(k, clustering->k + kmeans->points.count);
+		lsh_clustering_reserve(kmeans, clustering, k);
 		lsh_grow(kmeans, weight, clustering, k, random);
 	}
 	else
-		shrink(kmeans, weight, clustering, k);
+	{
+		LshDescent *descent = lsh_descent_begin(kmeans, weight, clustering, clustering->k);
+
+		lsh_breathe_out(descent, k);
+		lsh_relabel(kmeans, weight, clustering, true);
+		lsh_descent_end(descent);
+	}
 }
 
-void
-lsh_kmeans_improve(LshKmeans *kmeans, const double *weight, LshClustering *clustering, int max_iter,
-				   pg_prng_state *random)
+bool
+lsh_is_plainly_best(LshDescent *descent)
 {
-	int k = clustering->k;
-	LshClustering *trial = lsh_clustering_create(kmeans, k + FIRST_DEPTH);
+	double *use = tally_use(descent);
+	double least_use = INFINITY;
+	double most_error = 0;
 
-	weight = lsh_kmeans_weights(kmeans, weight);
-	lsh_relabel(kmeans, weight, clustering);
-	lsh_iterate(kmeans, weight, clustering, max_iter, SEARCH_TOLERANCE);
-	for (int depth = k > 1 ? Min(k, FIRST_DEPTH) : 0; depth > 0;)
+	lsh_descent_tally(descent);
+	for (int j = 0; j < descent->clustering->k; j++)
 	{
-		lsh_clustering_copy(kmeans, trial, clustering);
-		lsh_grow(kmeans, weight, trial, k + depth, random);
-		lsh_iterate(kmeans, weight, trial, max_iter, SEARCH_TOLERANCE);
-		shrink(kmeans, weight, trial, k);
-		lsh_iterate(kmeans, weight, trial, max_iter, SEARCH_TOLERANCE);
-		if (trial->cost < clustering->cost * (1 - MIN_IMPROVEMENT))
-			lsh_clustering_copy(kmeans, clustering, trial);
-		else
-			depth--;
+		least_use = Min(least_use, use[j]);
+		most_error = Max(most_error, descent->error[j]);
 	}
-	lsh_clustering_free(trial);
-	lsh_kmeans_lloyd(kmeans, weight, clustering, max_iter);
+	pfree(use);
+	return least_use >= PLAIN_RATIO * most_error;
 }

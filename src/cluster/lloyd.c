@@ -1,4 +1,9 @@
-/* Lloyd's iterations: move each centre to the middle of its rows, and label the rows again. */
+/*
+ * Lloyd's iterations: move each centre to the middle of its rows, and label the rows again.
+ *
+ * The steps are those of the plain algorithm, but a row is measured only when bounds on its
+ * distances no longer show which centre is nearest.
+ */
 #include "postgres.h"
 
 #include <math.h>
@@ -6,129 +11,358 @@
 #include "miscadmin.h"
 
 #include "base/memory.h"
-#include "cluster/kmeans_internal.h"
+#include "base/threads.h"
+#include "cluster/lloyd.h"
 
 #define DEFAULT_MAX_ITER 300
-#define DEFAULT_TOLERANCE 1e-6
 
-/* Set one category of every centre to its heaviest level, the first to get there among equals. */
-static void
-move_to_modes(const LshPoints *points, const double *weight, LshClustering *clustering)
+/* Keeping a row's bounds costs this much, and measuring it out of turn this much more. */
+#define BOUNDS_NANOSECONDS 1.5
+#define GATHER_NANOSECONDS 4
+
+/* What a step takes however few the rows. */
+#define STEP_NANOSECONDS 300
+
+/* Centres are neighbours within this many times the mean squared distance of a row. */
+#define NEIGHBOR_SPREAD 9
+
+/*
+ * Centres have settled when their squared step, as a share of their cluster's variance, is below a
+ * tolerance.  It grows with the price of a step, so small problems run to the exact fixed point.
+ * At its highest a step is still a twentieth of the sampling error of a mean of 256 rows.
+ */
+#define TOLERANCE_PER_NANOSECOND 2e-11
+#define MAX_TOLERANCE 2e-4
+
+/* Rounding leaves a row of length 1 this far from a centre that has no other rows. */
+#define SPHERE_ROUNDING 1e-12F
+
+typedef struct Survey
 {
-	int32 *head = palloc(sizeof(int32) * clustering->k);
-	int32 *next = lsh_big_array(int32, points->count);
+	LshDescent *descent;
+	const float *center_tiles;
+} Survey;
 
-	memset(head, -1, sizeof(int32) * clustering->k);
-	for (int row = 0; row < points->count; row++)
-		if (weight[row] > 0)
-		{
-			next[row] = head[clustering->label[row]];
-			head[clustering->label[row]] = row;
-		}
-	for (int q = points->dims; q < points->width; q++)
-	{
-		double *tally = lsh_big_array(double, points->levels[q - points->dims]);
-
-		CHECK_FOR_INTERRUPTS();
-		for (int j = 0; j < clustering->k; j++)
-		{
-			double most = 0;
-
-			for (int row = head[j]; row >= 0; row = next[row])
-			{
-				int level = (int) lsh_point(points, row)[q];
-
-				tally[level] += weight[row];
-				if (tally[level] > most)
-				{
-					most = tally[level];
-					clustering->centers[(Size) j * points->width + q] = (float) level;
-				}
-			}
-			for (int row = head[j]; row >= 0; row = next[row])
-				tally[(int) lsh_point(points, row)[q]] = 0;
-		}
-		lsh_big_free(tally);
-	}
-	lsh_big_free(next);
-	pfree(head);
-}
-
-/* An empty cluster takes the row that costs most, the first of equals. */
-static void
-fill_empty(LshKmeans *kmeans, const double *weight, LshClustering *clustering, int center)
+LshDescent *
+lsh_descent_begin(LshKmeans *kmeans, const double *weight, LshClustering *clustering, int capacity)
 {
-	double most = 0;
-	int worst = -1;
+	LshDescent *descent = palloc0(sizeof(LshDescent));
+	int count = kmeans->points.count;
 
-	for (int row = 0; row < kmeans->points.count; row++)
-		if (weight[row] * clustering->distance2[row] > most)
-		{
-			most = weight[row] * clustering->distance2[row];
-			worst = row;
-		}
-	if (worst < 0)
-		return;
-	clustering->distance2[worst] = 0;
-	memcpy(lsh_center(kmeans, clustering, center), lsh_point(&kmeans->points, worst),
-		   sizeof(float) * kmeans->points.width);
-}
-
-static void
-move_centers(LshKmeans *kmeans, const double *weight, LshClustering *clustering)
-{
-	const LshPoints *points = &kmeans->points;
-	double *mass = lsh_big_array(double, (Size) clustering->k *(points->dims + 1));
-	double *sums = mass + clustering->k;
-
-	LSH_KERNEL(lsh_add_rows)
-	(&kmeans->shape, points->values, NULL, points->count, weight, clustering->label, sums);
-	for (int row = 0; row < points->count; row++)
-		mass[clustering->label[row]] += weight[row];
-	for (int j = 0; j < clustering->k; j++)
-	{
-		const double *sum = sums + (Size) j * points->dims;
-		double divisor = mass[j];
-
-		if (points->spherical)
-		{
-			divisor = 0;
-			for (int q = 0; q < points->dims; q++)
-				divisor += sum[q] * sum[q];
-			divisor = sqrt(divisor);
-		}
-		for (int q = 0; q < points->dims && divisor > 0; q++)
-			lsh_center(kmeans, clustering, j)[q] = (float) (sum[q] / divisor);
-		if (mass[j] == 0)
-			fill_empty(kmeans, weight, clustering, j);
-	}
-	if (points->ncat > 0)
-		move_to_modes(points, weight, clustering);
-	lsh_big_free(mass);
+	descent->kmeans = kmeans;
+	descent->weight = weight;
+	descent->clustering = clustering;
+	descent->sums = lsh_cluster_sums_create(kmeans, weight, capacity);
+	descent->error = palloc(sizeof(double) * capacity);
+	descent->drift = palloc0(sizeof(float) * LSH_PADDED(capacity));
+	descent->outlooks = palloc0(sizeof(LshOutlook) * capacity);
+	descent->doubtful = lsh_big_array(int32, count);
+	descent->block_doubtful = palloc(sizeof(int) * kmeans->blocks);
+	clustering->cost = LSH_KERNEL(lsh_weighted_sum)(weight, clustering->distance2, count);
+	return descent;
 }
 
 void
-lsh_iterate(LshKmeans *kmeans, const double *weight, LshClustering *clustering, int max_iter,
-			double tolerance)
+lsh_descent_end(LshDescent *descent)
 {
-	clustering->converged = false;
-	for (int i = 0; i < (max_iter > 0 ? max_iter : DEFAULT_MAX_ITER) && !clustering->converged; i++)
-	{
-		double before = clustering->cost;
+	lsh_cluster_sums_free(descent->sums);
+	lsh_big_free(descent->doubtful);
+	pfree(descent->block_doubtful);
+	pfree(descent->outlooks);
+	pfree(descent->drift);
+	pfree(descent->error);
+	pfree(descent);
+}
 
-		move_centers(kmeans, weight, clustering);
-		lsh_relabel(kmeans, weight, clustering);
-		clustering->iterations++;
-		clustering->converged = before - clustering->cost <= tolerance * before;
+void
+lsh_descent_tally(LshDescent *descent)
+{
+	const LshClustering *clustering = descent->clustering;
+
+	memset(descent->error, 0, sizeof(double) * clustering->k);
+	for (int row = 0; row < descent->kmeans->points.count; row++)
+		descent->error[clustering->label[row]] += descent->weight[row] * clustering->distance2[row];
+}
+
+static void
+look_around(void *context, int task)
+{
+	const Survey *survey = context;
+	const LshDescent *descent = survey->descent;
+	const LshKmeans *kmeans = descent->kmeans;
+	int k = descent->clustering->k;
+	float around[LSH_MAX_STACKED_CENTERS];
+
+	for (int j = task * LSH_TILE; j < Min(k, (task + 1) * LSH_TILE); j++)
+	{
+		const float *center = lsh_center(kmeans, descent->clustering, j);
+
+		LSH_KERNEL(lsh_tiles_distances)
+		(&kmeans->shape, survey->center_tiles, k, center, 1, around, 0);
+		around[j] = INFINITY;
+		descent->outlooks[j].own_drift = descent->drift[j];
+		LSH_KERNEL(lsh_look_around)
+		(around, descent->drift, k, descent->near2, &descent->outlooks[j]);
 	}
+}
+
+/* Tell each centre which drifts can matter to its rows: those of its neighbours, or else all. */
+static void
+survey_drifts(LshDescent *descent)
+{
+	LshKmeans *kmeans = descent->kmeans;
+	int k = descent->clustering->k;
+	float most = 0;
+	float next = 0;
+
+	if (!kmeans->long_rows && k <= LSH_MAX_STACKED_CENTERS && k <= kmeans->points.count / 8)
+	{
+		float *tiles = lsh_tile_centers(kmeans, descent->clustering);
+		Survey survey = {descent, tiles};
+		double time = lsh_compare_time(kmeans, 2.0 * k, k);
+
+		lsh_parallel_work(LSH_PADDED(k) / LSH_TILE, time, look_around, &survey);
+		kmeans->effort += time;
+		pfree(tiles);
+		return;
+	}
+	for (int j = 0; j < k; j++)
+	{
+		next = Max(next, Min(most, descent->drift[j]));
+		most = Max(most, descent->drift[j]);
+	}
+	for (int j = 0; j < k; j++)
+		descent->outlooks[j] =
+			(LshOutlook){descent->drift[j], descent->drift[j] == most ? next : most, INFINITY, 0};
+}
+
+static void
+loosen_block(void *context, int block)
+{
+	LshDescent *descent = context;
+	LshClustering *clustering = descent->clustering;
+	int start = block * LSH_BLOCK;
+
+	descent->block_doubtful[block] = LSH_KERNEL(lsh_loosen_bounds)(
+		descent->outlooks, clustering->label, start, lsh_block_rows(descent->kmeans, block),
+		clustering->distance2, clustering->second2, descent->doubtful + start);
+}
+
+static int
+list_doubtful(LshDescent *descent)
+{
+	LshKmeans *kmeans = descent->kmeans;
+	double time = kmeans->points.count * BOUNDS_NANOSECONDS;
+	int count = 0;
+
+	survey_drifts(descent);
+	lsh_parallel_work(kmeans->blocks, time, loosen_block, descent);
+	kmeans->effort += time;
+	for (int block = 0; block < kmeans->blocks; block++)
+	{
+		memmove(descent->doubtful + count, descent->doubtful + (Size) block * LSH_BLOCK,
+				sizeof(int32) * descent->block_doubtful[block]);
+		count += descent->block_doubtful[block];
+	}
+	return count;
+}
+
+void
+lsh_descent_follow(LshDescent *descent)
+{
+	LshKmeans *kmeans = descent->kmeans;
+	LshClustering *clustering = descent->clustering;
+	double in_turn = lsh_compare_time(kmeans, 1, clustering->k);
+	int count = kmeans->points.count;
+
+	if (kmeans->long_rows || in_turn > BOUNDS_NANOSECONDS + GATHER_NANOSECONDS)
+	{
+		int doubtful = list_doubtful(descent);
+
+		if (kmeans->long_rows || lsh_labels_by_groups(kmeans, clustering->k) ||
+			doubtful * (in_turn + GATHER_NANOSECONDS) < count * in_turn)
+		{
+			lsh_relabel_rows(kmeans, clustering, descent->doubtful, doubtful);
+			return;
+		}
+	}
+	lsh_relabel_rows(kmeans, clustering, NULL, count);
+}
+
+void
+lsh_descent_replace(LshDescent *descent, const float *centers)
+{
+	LshClustering *clustering = descent->clustering;
+
+	lsh_set_centers(descent->kmeans, descent->weight, clustering, centers, clustering->k);
+	for (int j = 0; j < clustering->k; j++)
+		lsh_cluster_sums_unsettle(descent->sums, j);
+}
+
+/* The first of the rows that cost most, or -1 if none costs anything. */
+static int
+costliest_row(const LshDescent *descent)
+{
+	const float *distance2 = descent->clustering->distance2;
+	float least = descent->kmeans->points.spherical ? SPHERE_ROUNDING : 0;
+	double most = 0;
+	int costliest = -1;
+
+	for (int row = 0; row < descent->kmeans->points.count; row++)
+		if (descent->weight[row] * distance2[row] > most && distance2[row] > least)
+		{
+			most = descent->weight[row] * distance2[row];
+			costliest = row;
+		}
+	return costliest;
+}
+
+/*
+ * Move each centre without rows, lowest number first, to the row that costs most.  A row's copies
+ * are not taken again.  The rows have just been labelled.  Returns whether any centre moved.
+ */
+static bool
+fill_empty_clusters(LshDescent *descent)
+{
+	LshKmeans *kmeans = descent->kmeans;
+	LshClustering *clustering = descent->clustering;
+	bool moved = false;
+
+	lsh_cluster_sums_update(descent->sums, clustering);
+	for (int j = 0; j < clustering->k; j++)
+	{
+		int costliest;
+		float distance2;
+
+		if (lsh_cluster_mass(descent->sums, j) > 0)
+			continue;
+		CHECK_FOR_INTERRUPTS();
+		costliest = costliest_row(descent);
+		if (costliest < 0)
+			break;
+		memcpy(lsh_center(kmeans, clustering, j), lsh_point(&kmeans->points, costliest),
+			   sizeof(float) * kmeans->points.width);
+		distance2 = clustering->distance2[costliest];
+		for (int row = 0; row < kmeans->points.count; row++)
+			if (clustering->distance2[row] == distance2 &&
+				lsh_between(kmeans, lsh_point(&kmeans->points, row),
+							lsh_center(kmeans, clustering, j)) == 0)
+				clustering->distance2[row] = 0;
+		moved = true;
+	}
+	if (moved)
+		lsh_relabel(kmeans, descent->weight, clustering, true);
+	return moved;
+}
+
+/* What a step of the centres saved, in all and as the mean share of a cluster's error. */
+typedef struct Step
+{
+	double saving;
+	double share;
+	bool any_moved;
+	bool any_empty;
+} Step;
+
+static Step
+measure_step(const LshDescent *descent, bool shares)
+{
+	int k = descent->clustering->k;
+	Step step = {0};
+
+	for (int j = 0; j < k; j++)
+	{
+		double mass = lsh_cluster_mass(descent->sums, j);
+		double saving = mass * descent->drift[j] * descent->drift[j];
+
+		step.any_empty |= mass == 0;
+		step.any_moved |= descent->drift[j] > 0;
+		step.saving += saving;
+		if (shares && saving > 0)
+			step.share += saving / Max(descent->error[j], saving) / k;
+	}
+	return step;
+}
+
+static Step
+move_centers(LshDescent *descent, bool shares)
+{
+	double mass = 0;
+
+	lsh_cluster_sums_update(descent->sums, descent->clustering);
+	lsh_cluster_sums_place(descent->sums, descent->clustering, descent->drift);
+	for (int j = 0; j < descent->clustering->k; j++)
+		mass += lsh_cluster_mass(descent->sums, j);
+	descent->near2 = mass > 0 ? (float) (NEIGHBOR_SPREAD * descent->clustering->cost / mass) : 0;
+	descent->clustering->iterations++;
+	descent->kmeans->effort += STEP_NANOSECONDS + descent->kmeans->points.count / 2.0;
+	return measure_step(descent, shares);
+}
+
+/*
+ * Iterate until a step saves at most "saving", or if "share" is not negative at most that share of
+ * the clusters' errors.  "consistent" tells whether the distances are exact to begin with.
+ */
+static void
+iterate(LshDescent *descent, int max_iter, double saving, double share, bool consistent)
+{
+	LshClustering *clustering = descent->clustering;
+	bool by_share = share >= 0;
+
+	clustering->converged = false;
+	for (int left = max_iter > 0 ? max_iter : DEFAULT_MAX_ITER; left > 0; left--)
+	{
+		Step step = move_centers(descent, by_share);
+		bool settled = by_share ? step.share <= share : step.saving <= saving;
+
+		if (!settled && !step.any_empty && left > 1)
+		{
+			lsh_descent_follow(descent);
+			consistent = false;
+			continue;
+		}
+		if (step.any_moved || !consistent)
+			lsh_relabel(descent->kmeans, descent->weight, clustering, true);
+		consistent = true;
+
+		/* The errors may have shrunk a lot since they were tallied. */
+		if (by_share && step.any_moved)
+		{
+			lsh_descent_tally(descent);
+			settled = measure_step(descent, true).share <= 2 * share && settled;
+		}
+		if (!fill_empty_clusters(descent) && settled)
+		{
+			clustering->converged = true;
+			return;
+		}
+	}
+}
+
+void
+lsh_descend(LshDescent *descent, int max_iter, double saving)
+{
+	iterate(descent, max_iter, saving, -1, false);
+}
+
+void
+lsh_descent_settle(LshDescent *descent, int max_iter)
+{
+	const LshKmeans *kmeans = descent->kmeans;
+	double price = lsh_compare_time(kmeans, kmeans->points.count, descent->clustering->k);
+
+	descent->clustering->iterations = 0;
+	lsh_descent_tally(descent);
+	iterate(descent, max_iter, 0,
+			max_iter > 0 ? 0 : Min(price * TOLERANCE_PER_NANOSECOND, MAX_TOLERANCE), true);
 }
 
 void
 lsh_kmeans_lloyd(LshKmeans *kmeans, const double *weight, LshClustering *clustering, int max_iter)
 {
-	weight = lsh_kmeans_weights(kmeans, weight);
-	clustering->cost =
-		LSH_KERNEL(lsh_weighted_sum)(weight, clustering->distance2, kmeans->points.count);
-	clustering->iterations = 0;
-	lsh_iterate(kmeans, weight, clustering, max_iter, max_iter > 0 ? 0 : DEFAULT_TOLERANCE);
+	LshDescent *descent =
+		lsh_descent_begin(kmeans, lsh_kmeans_weights(kmeans, weight), clustering, clustering->k);
+
+	lsh_descent_settle(descent, max_iter);
+	lsh_descent_end(descent);
 }

@@ -9,8 +9,16 @@
 #include "base/threads.h"
 #include "cluster/kmeans_internal.h"
 
-/* Greedy k-means++ tries 2 + ln k rows for each centre (Arthur and Vassilvitskii, 2007). */
-#define MAX_TRIALS 16
+/*
+ * Greedy k-means++ tries 2 + ln k rows for each centre (Arthur and Vassilvitskii, 2007).  Bytes are
+ * multiplied for a whole panel of trials at a time, which is enough for several centres.
+ */
+#define MAX_TRIALS 6
+#define CENTERS_PER_PANEL 4
+
+/* Seeds are only a start, so on a large problem they are chosen among this many rows. */
+#define MIN_SEEDING_ROWS 2048
+#define SEEDING_ROWS_PER_CENTER 16
 
 /* The walk to a far pair of rows nearly always ends within this many steps. */
 #define DIAMETER_STEPS 4
@@ -23,14 +31,17 @@ typedef struct Seeding
 	double *block_cost; /* [blocks] */
 	const float *trials;
 	int ntrials;
-	double *savings; /* [blocks][MAX_TRIALS] */
+	LshByteCenters coded; /* the trials, if rows are long */
+	float *offered;	 /* [blocks][ntrials][LSH_BLOCK] squared distances; long rows have bounds */
+	double *savings; /* [blocks][ntrials] */
+	int taken;		 /* the trial that has just become a centre, or -1 for another row */
 	float *measured; /* [count] */
 } Seeding;
 
 static Seeding
 begin_seeding(LshKmeans *kmeans, const double *weight, LshClustering *clustering)
 {
-	Seeding seeding = {.kmeans = kmeans, .weight = weight, .clustering = clustering};
+	Seeding seeding = {.kmeans = kmeans, .weight = weight, .clustering = clustering, .taken = -1};
 
 	seeding.block_cost = palloc(sizeof(double) * kmeans->blocks);
 	return seeding;
@@ -47,31 +58,46 @@ cost_block(void *context, int block)
 		lsh_block_rows(seeding->kmeans, block));
 }
 
+static float *
+offered_to(const Seeding *seeding, int block, int trial)
+{
+	return seeding->offered + ((Size) block * seeding->ntrials + trial) * LSH_BLOCK;
+}
+
 static void
 offer_to_block(void *context, int block)
 {
 	Seeding *seeding = context;
+	const LshKmeans *kmeans = seeding->kmeans;
 	LshClustering *clustering = seeding->clustering;
-	int center = clustering->k - 1;
+	const float *center = lsh_center(kmeans, clustering, clustering->k - 1);
 	int start = block * LSH_BLOCK;
-	float offered[LSH_BLOCK];
+	int count = lsh_block_rows(kmeans, block);
+	float measured[LSH_BLOCK];
+	float *offered = seeding->taken < 0 ? measured : offered_to(seeding, block, seeding->taken);
 
-	lsh_block_distances(seeding->kmeans, block, lsh_center(seeding->kmeans, clustering, center), 1,
-						offered);
+	if (seeding->taken < 0)
+		lsh_block_distances(kmeans, block, center, 1, measured, 0);
+	else if (kmeans->long_rows)
+		for (int i = 0; i < count; i++)
+			if (offered[i] < clustering->distance2[start + i])
+				offered[i] = lsh_between(kmeans, lsh_point(&kmeans->points, start + i), center);
 	LSH_KERNEL(lsh_offer_center)
-	(offered, center, lsh_block_rows(seeding->kmeans, block), clustering->label + start,
-	 clustering->distance2 + start, clustering->second2 + start);
+	(offered, clustering->k - 1, count, clustering->label + start, clustering->distance2 + start,
+	 clustering->second2 + start);
 	cost_block(seeding, block);
 }
 
-/* Run a task that compares every block with this many points. */
+/* Run a task that compares every block with this many points, or only passes over its distances. */
 static void
 for_blocks(Seeding *seeding, int points, LshTask task)
 {
-	const LshKmeans *kmeans = seeding->kmeans;
+	LshKmeans *kmeans = seeding->kmeans;
+	int count = kmeans->points.count;
+	double time = count + (points > 0 ? lsh_compare_time(kmeans, count, points) : 0);
 
-	lsh_parallel_work(kmeans->blocks, lsh_compare_time(kmeans, kmeans->points.count, points), task,
-					  seeding);
+	lsh_parallel_work(kmeans->blocks, time, task, seeding);
+	kmeans->effort += time;
 }
 
 static void
@@ -93,7 +119,7 @@ add_center(Seeding *seeding, int row)
 			clustering->distance2[i] = clustering->second2[i] = INFINITY;
 	memcpy(lsh_center(seeding->kmeans, clustering, clustering->k++), lsh_point(points, row),
 		   sizeof(float) * points->width);
-	for_blocks(seeding, 1, offer_to_block);
+	for_blocks(seeding, seeding->taken < 0, offer_to_block);
 	total_cost(seeding);
 }
 
@@ -139,32 +165,62 @@ draw_by_cost(const Seeding *seeding, pg_prng_state *random)
 }
 
 static void
-try_on_block(void *context, int block)
+weigh_trials(void *context, int block)
 {
 	Seeding *seeding = context;
 	int start = block * LSH_BLOCK;
-	float offered[MAX_TRIALS][LSH_BLOCK];
 
-	lsh_block_distances(seeding->kmeans, block, seeding->trials, seeding->ntrials, offered[0]);
 	for (int trial = 0; trial < seeding->ntrials; trial++)
-		seeding->savings[(Size) block * MAX_TRIALS + trial] =
-			LSH_KERNEL(lsh_saving)(seeding->weight + start, seeding->clustering->distance2 + start,
-								   offered[trial], lsh_block_rows(seeding->kmeans, block));
+		seeding->savings[(Size) block * seeding->ntrials + trial] = LSH_KERNEL(lsh_saving)(
+			seeding->weight + start, seeding->clustering->distance2 + start,
+			offered_to(seeding, block, trial), lsh_block_rows(seeding->kmeans, block));
 }
 
+static void
+bound_trials(const Seeding *seeding, int block)
+{
+	int count = lsh_block_rows(seeding->kmeans, block);
+	float bounds[LSH_BLOCK][LSH_TILE];
+	int32 rows[LSH_BLOCK];
+
+	lsh_list_rows(block * LSH_BLOCK, count, rows);
+	LSH_KERNEL(lsh_bytes_bounds)(&seeding->kmeans->coded, rows, count, &seeding->coded, bounds[0]);
+	for (int trial = 0; trial < seeding->ntrials; trial++)
+	{
+		float *offered = offered_to(seeding, block, trial);
+
+		for (int i = 0; i < count; i++)
+			offered[i] = Max(bounds[i][trial], 0);
+	}
+}
+
+static void
+try_on_block(void *context, int block)
+{
+	Seeding *seeding = context;
+
+	if (seeding->kmeans->long_rows)
+		bound_trials(seeding, block);
+	else
+		lsh_block_distances(seeding->kmeans, block, seeding->trials, seeding->ntrials,
+							offered_to(seeding, block, 0), LSH_BLOCK);
+	weigh_trials(seeding, block);
+}
+
+/* The trial that saves most, of those that are not centres by now; -1 if there is none. */
 static int
-best_trial(const Seeding *seeding)
+best_trial(const Seeding *seeding, const int *rows)
 {
 	double most = -1;
-	int best = 0;
+	int best = -1;
 
 	for (int trial = 0; trial < seeding->ntrials; trial++)
 	{
 		double saving = 0;
 
 		for (int block = 0; block < seeding->kmeans->blocks; block++)
-			saving += seeding->savings[(Size) block * MAX_TRIALS + trial];
-		if (saving > most)
+			saving += seeding->savings[(Size) block * seeding->ntrials + trial];
+		if (saving > most && seeding->clustering->distance2[rows[trial]] > 0)
 		{
 			most = saving;
 			best = trial;
@@ -173,39 +229,85 @@ best_trial(const Seeding *seeding)
 	return best;
 }
 
+/* Draw trials, and make centres of the best, "wanted" at most. */
+static void
+seed_round(Seeding *seeding, float *trials, int wanted, pg_prng_state *random)
+{
+	const LshKmeans *kmeans = seeding->kmeans;
+	Size width = kmeans->points.width;
+	int rows[LSH_TILE];
+
+	for (int trial = 0; trial < seeding->ntrials; trial++)
+	{
+		rows[trial] = draw_by_cost(seeding, random);
+		memcpy(trials + trial * width, lsh_point(&kmeans->points, rows[trial]),
+			   sizeof(float) * width);
+	}
+	seeding->trials = trials;
+	if (kmeans->long_rows)
+		seeding->coded = lsh_code_centers(kmeans, trials, seeding->ntrials);
+	for_blocks(seeding, seeding->ntrials, try_on_block);
+	if (kmeans->long_rows)
+		lsh_coded_centers_free(&seeding->coded);
+	for (int added = 0; added < wanted; added++)
+	{
+		if (added > 0)
+			for_blocks(seeding, 0, weigh_trials);
+		seeding->taken = best_trial(seeding, rows);
+		if (seeding->taken < 0)
+			break;
+		add_center(seeding, rows[seeding->taken]);
+	}
+}
+
+/* Greedy k-means++ over all the rows.  Long rows are left with only bounds in second2. */
+static void
+add_greedily(LshKmeans *kmeans, const double *weight, LshClustering *clustering, int k,
+			 pg_prng_state *random)
+{
+	Seeding seeding = begin_seeding(kmeans, weight, clustering);
+	int per_round = kmeans->long_rows ? CENTERS_PER_PANEL : 1;
+	float *trials;
+
+	seeding.ntrials = kmeans->long_rows ? LSH_TILE : Min(2 + (int) log(k), MAX_TRIALS);
+	seeding.savings = palloc(sizeof(double) * seeding.ntrials * kmeans->blocks);
+	seeding.offered = lsh_big_array(float, (Size) kmeans->blocks *seeding.ntrials *LSH_BLOCK);
+	trials = palloc(sizeof(float) * seeding.ntrials * kmeans->points.width);
+	for_blocks(&seeding, 0, cost_block);
+	total_cost(&seeding);
+	while (clustering->k < k && clustering->cost > 0)
+		seed_round(&seeding, trials, Min(per_round, k - clustering->k), random);
+	lsh_big_free(seeding.offered);
+	pfree(seeding.savings);
+	pfree(seeding.block_cost);
+	pfree(trials);
+}
+
 void
 lsh_grow(LshKmeans *kmeans, const double *weight, LshClustering *clustering, int k,
 		 pg_prng_state *random)
 {
-	Seeding seeding = begin_seeding(kmeans, weight, clustering);
-	Size width = kmeans->points.width;
-	float *trials = palloc(sizeof(float) * MAX_TRIALS * width);
-	int rows[MAX_TRIALS];
+	double rows = Max(MIN_SEEDING_ROWS, (double) k * SEEDING_ROWS_PER_CENTER);
 
-	seeding.trials = trials;
-	seeding.ntrials = Min(2 + (int) log(k), MAX_TRIALS);
-	seeding.savings = palloc(sizeof(double) * MAX_TRIALS * kmeans->blocks);
-	if (clustering->k == 0)
-		add_center(&seeding, draw_by_weight(weight, kmeans->points.count, random));
-	else
+	clustering->cost =
+		LSH_KERNEL(lsh_weighted_sum)(weight, clustering->distance2, kmeans->points.count);
+	if (kmeans->points.count > 2 * rows && clustering->cost > 0 && k > clustering->k + 1)
 	{
-		for_blocks(&seeding, 0, cost_block);
-		total_cost(&seeding);
+		LshThinned thinned = lsh_thin(kmeans, weight, clustering, (int) rows, k, random);
+
+		add_greedily(thinned.kmeans, thinned.weight, thinned.clustering, k, random);
+		lsh_set_centers(kmeans, weight, clustering, thinned.clustering->centers,
+						thinned.clustering->k);
+		lsh_thinned_free(&thinned);
 	}
-	while (clustering->k < k && clustering->cost > 0)
+
+	/* Thinning may have left too few distinct rows. */
+	if (clustering->k < k && clustering->cost > 0)
 	{
-		for (int trial = 0; trial < seeding.ntrials; trial++)
-		{
-			rows[trial] = draw_by_cost(&seeding, random);
-			memcpy(trials + trial * width, lsh_point(&kmeans->points, rows[trial]),
-				   sizeof(float) * width);
-		}
-		for_blocks(&seeding, seeding.ntrials, try_on_block);
-		add_center(&seeding, rows[best_trial(&seeding)]);
+		add_greedily(kmeans, weight, clustering, k, random);
+		if (kmeans->long_rows)
+			lsh_relabel(kmeans, weight, clustering, true);
 	}
-	pfree(seeding.savings);
-	pfree(seeding.block_cost);
-	pfree(trials);
 }
 
 static void
@@ -214,7 +316,7 @@ measure_block(void *context, int block)
 	Seeding *seeding = context;
 
 	lsh_block_distances(seeding->kmeans, block, seeding->trials, 1,
-						seeding->measured + (Size) block * LSH_BLOCK);
+						seeding->measured + (Size) block * LSH_BLOCK, 0);
 }
 
 /* Every row's squared distance from a point; valid until the next call. */
@@ -371,6 +473,13 @@ lsh_kmeans_seed(LshKmeans *kmeans, const double *weight, int k, LshInit init, pg
 	if (init == LSH_INIT_FARTHEST || init == LSH_INIT_ROTATION)
 		seed_from_far_pair(kmeans, weight, clustering, k, init, random);
 	else
+	{
+		int first = draw_by_weight(weight, kmeans->points.count, random);
+		Seeding seeding = begin_seeding(kmeans, weight, clustering);
+
+		add_center(&seeding, first);
+		pfree(seeding.block_cost);
 		lsh_grow(kmeans, weight, clustering, k, random);
+	}
 	return clustering;
 }

@@ -55,12 +55,7 @@ LSH_DECLARE_KERNEL(void, lsh_offer_center,
 				   (const float *offered, int32_t center, int count, int32_t *label, float *first,
 					float *second));
 
-/*
- * Add each row's numbers, times its weight, to sums[label * dims ...], for the rows listed or with
- * no list the first ones.  "weight" and "label" run parallel to the list.
- */
-LSH_DECLARE_KERNEL(void, lsh_add_rows,
-				   (const LshRowShape *shape, const float *values, const int32_t *rows, int count,
-					const double *weight, const int32_t *label, double *sums));
+/* sum += weight * row.  Returns the largest magnitude in the row. */
+LSH_DECLARE_KERNEL(float, lsh_add_row, (const float *row, int dims, double weight, double *sum));
 
 #endif

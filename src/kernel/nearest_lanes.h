@@ -1,7 +1,10 @@
-/* Single instructions that the nearest-centre kernels need and that compilers do not find alone. */
+/* Operations on lanes that the kernels of k-means share. */
 #ifndef LSH_NEAREST_LANES_H
 #define LSH_NEAREST_LANES_H
 
+#include <math.h>
+
+#include "kernel/nearest.h"
 #include "kernel/simd.h"
 
 #if defined(__x86_64__)
@@ -17,6 +20,8 @@
 #elif defined(__x86_64__)
 #define X86(operation) _mm_##operation
 #endif
+
+typedef float Quad VECTOR_OF(float, 4);
 
 /* Pick lanes from two vectors of four floats. */
 #ifdef __clang__
@@ -72,20 +77,154 @@ widen(HalfFloats values)
 #endif
 }
 
-/* Add PARTIAL_SUMS floats by folding them in half, which is the same order at any width. */
-ALWAYS_INLINE float
-add_partial_sums(Floats *sum)
+/* One bit for each lane in which a comparison held. */
+ALWAYS_INLINE uint32_t
+mask_bits(Ints mask)
 {
-	float lanes[LANES];
+#if defined(LSH_BUILD_AVX512)
+	return _mm512_movepi32_mask((__m512i) mask);
+#elif defined(X86)
+	return (uint32_t) X86(movemask_ps)((Floats) mask);
+#else
+	Ints bits = mask & (Ints){1, 2, 4, 8};
+
+	return (uint32_t) (bits[0] | bits[1] | bits[2] | bits[3]);
+#endif
+}
+
+ALWAYS_INLINE Floats
+square_root(Floats values)
+{
+#if defined(X86)
+	return X86(sqrt_ps)(values);
+#elif defined(__aarch64__)
+	return vsqrtq_f32(values);
+#else
+	for (int lane = 0; lane < LANES; lane++)
+		values[lane] = __builtin_sqrtf(values[lane]);
+	return values;
+#endif
+}
+
+ALWAYS_INLINE Floats
+magnitude(Floats values)
+{
+	return (Floats) ((Ints) values & INT32_MAX);
+}
+
+ALWAYS_INLINE Ints
+lane_numbers(void)
+{
+	static const int32_t numbers[LSH_MAX_LANES] = {0, 1, 2,	 3,	 4,	 5,	 6,	 7,
+												   8, 9, 10, 11, 12, 13, 14, 15};
+
+	return *(const Ints *) numbers;
+}
+
+ALWAYS_INLINE float
+larger(float a, float b)
+{
+	return a > b ? a : b;
+}
+
+ALWAYS_INLINE float
+least_lane(Floats values)
+{
+#if defined(LSH_BUILD_AVX512)
+	return _mm512_reduce_min_ps(values);
+#elif defined(LSH_BUILD_AVX2)
+	values = lesser(values, _mm256_permute2f128_ps(values, values, 1));
+	values = lesser(values, _mm256_permute_ps(values, _MM_SHUFFLE(1, 0, 3, 2)));
+	return lesser(values, _mm256_permute_ps(values, _MM_SHUFFLE(2, 3, 0, 1)))[0];
+#else
+	values = lesser(values, SHUFFLE(values, values, 2, 3, 0, 1));
+	return lesser(values, SHUFFLE(values, values, 1, 0, 3, 2))[0];
+#endif
+}
+
+ALWAYS_INLINE float
+greatest_lane(Floats values)
+{
+	return -least_lane(-values);
+}
+
+/* Append first + i to the list for each bit i, and return the list's new length. */
+ALWAYS_INLINE int
+list_bits(uint32_t bits, int first, int32_t *list, int length)
+{
+	for (; bits; bits &= bits - 1)
+		list[length++] = first + __builtin_ctz(bits);
+	return length;
+}
+
+/* Fold PARTIAL_SUMS floats in half until four remain, which is the same order at any width. */
+ALWAYS_INLINE Quad
+fold_partial_sums(Floats *sum)
+{
+	union
+	{
+		Floats all;
+		Quad part[LANES / 4];
+	} rest;
 
 	for (int half = PARTIAL_SUMS / LANES / 2; half > 0; half /= 2)
 		for (int v = 0; v < half; v++)
 			sum[v] += sum[v + half];
-	*(Floats *) lanes = sum[0];
-	for (int half = LANES / 2; half > 0; half /= 2)
-		for (int lane = 0; lane < half; lane++)
-			lanes[lane] += lanes[lane + half];
-	return lanes[0];
+	rest.all = sum[0];
+	for (int half = LANES / 8; half > 0; half /= 2)
+		for (int v = 0; v < half; v++)
+			rest.part[v] += rest.part[v + half];
+	return rest.part[0];
+}
+
+ALWAYS_INLINE float
+add_partial_sums(Floats *sum)
+{
+	Quad rest = fold_partial_sums(sum);
+
+	return (rest[0] + rest[2]) + (rest[1] + rest[3]);
+}
+
+/* Put four columns of four rows in a tile. */
+ALWAYS_INLINE void
+transpose_quads(const float *const *row, int column, float *out)
+{
+	Quad a = *(const Quad *) (row[0] + column);
+	Quad b = *(const Quad *) (row[1] + column);
+	Quad c = *(const Quad *) (row[2] + column);
+	Quad d = *(const Quad *) (row[3] + column);
+	Quad low_ab = SHUFFLE(a, b, 0, 4, 1, 5);
+	Quad low_cd = SHUFFLE(c, d, 0, 4, 1, 5);
+	Quad high_ab = SHUFFLE(a, b, 2, 6, 3, 7);
+	Quad high_cd = SHUFFLE(c, d, 2, 6, 3, 7);
+
+	*(Quad *) out = SHUFFLE(low_ab, low_cd, 0, 1, 4, 5);
+	*(Quad *) (out + LSH_TILE) = SHUFFLE(low_ab, low_cd, 2, 3, 6, 7);
+	*(Quad *) (out + (size_t) 2 * LSH_TILE) = SHUFFLE(high_ab, high_cd, 0, 1, 4, 5);
+	*(Quad *) (out + (size_t) 3 * LSH_TILE) = SHUFFLE(high_ab, high_cd, 2, 3, 6, 7);
+}
+
+/* In each lane, the two least distances offered so far, and whose the least is. */
+typedef struct NearestTwo
+{
+	Ints label;
+	Floats first;
+	Floats second;
+} NearestTwo;
+
+ALWAYS_INLINE NearestTwo
+nothing_offered(void)
+{
+	return (NearestTwo){{0}, splat_floats(INFINITY), splat_floats(INFINITY)};
+}
+
+ALWAYS_INLINE void
+offer(NearestTwo *best, Floats distance, Ints center)
+{
+	best->label =
+		(Ints) blend_floats(distance < best->first, (Floats) center, (Floats) best->label);
+	best->second = lesser(best->second, greater(best->first, distance));
+	best->first = lesser(best->first, distance);
 }
 
 #endif

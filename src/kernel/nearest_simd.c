@@ -8,27 +8,6 @@
 #define ROW_VECTORS (LANES == LSH_TILE ? 1 : 2)
 #define CENTERS_AT_ONCE 4
 
-typedef float Quad VECTOR_OF(float, 4);
-
-/* Four columns of four rows. */
-ALWAYS_INLINE void
-transpose_quads(const float *const *row, int column, float *out)
-{
-	Quad a = *(const Quad *) (row[0] + column);
-	Quad b = *(const Quad *) (row[1] + column);
-	Quad c = *(const Quad *) (row[2] + column);
-	Quad d = *(const Quad *) (row[3] + column);
-	Quad low_ab = SHUFFLE(a, b, 0, 4, 1, 5);
-	Quad low_cd = SHUFFLE(c, d, 0, 4, 1, 5);
-	Quad high_ab = SHUFFLE(a, b, 2, 6, 3, 7);
-	Quad high_cd = SHUFFLE(c, d, 2, 6, 3, 7);
-
-	*(Quad *) out = SHUFFLE(low_ab, low_cd, 0, 1, 4, 5);
-	*(Quad *) (out + LSH_TILE) = SHUFFLE(low_ab, low_cd, 2, 3, 6, 7);
-	*(Quad *) (out + (size_t) 2 * LSH_TILE) = SHUFFLE(high_ab, high_cd, 0, 1, 4, 5);
-	*(Quad *) (out + (size_t) 3 * LSH_TILE) = SHUFFLE(high_ab, high_cd, 2, 3, 6, 7);
-}
-
 void
 VARIANT(lsh_make_tiles)(const float *values, int width, const int32_t *rows, int count,
 						float *tiles)
@@ -97,22 +76,6 @@ tiled_row(const float *tiles, int width, int row)
 	return tiles + (size_t) (row / LSH_TILE) * LSH_TILE * width + row % LSH_TILE;
 }
 
-typedef struct NearestTwo
-{
-	Ints label;
-	Floats first;
-	Floats second;
-} NearestTwo;
-
-ALWAYS_INLINE void
-offer(NearestTwo *best, Floats distance, int32_t center)
-{
-	best->label = (Ints) blend_floats(distance < best->first, (Floats) (center + (Ints){0}),
-									  (Floats) best->label);
-	best->second = lesser(best->second, greater(best->first, distance));
-	best->first = lesser(best->first, distance);
-}
-
 ALWAYS_INLINE void
 offer_some(int dims, int width, const float *mismatch, const float *rows, const float *centers,
 		   const int32_t *listed, int from, int n, NearestTwo *best)
@@ -129,7 +92,7 @@ offer_some(int dims, int width, const float *mismatch, const float *rows, const 
 	compare(dims, width, mismatch, rows, center, n, sum);
 	for (int j = 0; j < n; j++)
 		for (int v = 0; v < ROW_VECTORS; v++)
-			offer(&best[v], sum[j][v], index[j]);
+			offer(&best[v], sum[j][v], index[j] + (Ints){0});
 }
 
 ALWAYS_INLINE void
@@ -144,7 +107,7 @@ nearest(int dims, int width, const float *mismatch, const float *tiles, int coun
 		int j = 0;
 
 		for (int v = 0; v < ROW_VECTORS; v++)
-			best[v] = (NearestTwo){{0}, splat_floats(INFINITY), splat_floats(INFINITY)};
+			best[v] = nothing_offered();
 		for (; j + CENTERS_AT_ONCE <= k; j += CENTERS_AT_ONCE)
 			offer_some(dims, width, mismatch, rows, centers, listed, j, CENTERS_AT_ONCE, best);
 		if (k & 2)
@@ -284,30 +247,32 @@ VARIANT(lsh_offer_center)(const float *offered, int32_t center, int count, int32
 		NearestTwo best = {*(Ints *) (label + i), *(Floats *) (first + i),
 						   *(Floats *) (second + i)};
 
-		offer(&best, *(const Floats *) (offered + i), center);
+		offer(&best, *(const Floats *) (offered + i), center + (Ints){0});
 		*(Ints *) (label + i) = best.label;
 		*(Floats *) (first + i) = best.first;
 		*(Floats *) (second + i) = best.second;
 	}
 }
 
-void
-VARIANT(lsh_add_rows)(const LshRowShape *shape, const float *values, const int32_t *rows, int count,
-					  const double *weight, const int32_t *label, double *sums)
+float
+VARIANT(lsh_add_row)(const float *row, int dims, double weight, double *sum)
 {
-	int dims = shape->dims;
-	int width = shape->width;
+	Floats largest = {0};
+	float rest = 0;
+	int q = 0;
 
-	for (int i = 0; i < count; i++)
+	for (; q + LANES <= dims; q += LANES)
 	{
-		const float *row = values + (size_t) (rows ? rows[i] : i) * width;
-		double *sum = sums + (size_t) label[i] * dims;
-		double pull = weight[i];
-		int q = 0;
-
-		for (; q + DOUBLE_LANES <= dims; q += DOUBLE_LANES)
-			*(Doubles *) (sum + q) += widen(*(const HalfFloats *) (row + q)) * pull;
-		for (; q < dims; q++)
-			sum[q] += row[q] * pull;
+		largest = greater(largest, magnitude(*(const Floats *) (row + q)));
+		for (int half = 0; half < 2; half++)
+			((Doubles *) (sum + q))[half] += widen(((const HalfFloats *) (row + q))[half]) * weight;
 	}
+	if (q > 0)
+		rest = greatest_lane(largest);
+	for (; q < dims; q++)
+	{
+		rest = fabsf(row[q]) > rest ? fabsf(row[q]) : rest;
+		sum[q] += row[q] * weight;
+	}
+	return rest;
 }
