@@ -62,7 +62,7 @@ append_center(LshDescent *descent, int row)
 
 /*
  * Cut a cluster in two through its centre, across the line to one of its rows.  Categories have no
- * half way, so with them the row itself becomes a centre.
+ * half way, so with them the row itself becomes a centre, unless it is too long to attract others.
  */
 static void
 split(LshDescent *descent, int cluster, pg_prng_state *random)
@@ -77,8 +77,9 @@ split(LshDescent *descent, int cluster, pg_prng_state *random)
 		   descent->weight[row] * clustering->distance2[row] <= 0)
 		row = row + 1 < points->count ? row + 1 : 0;
 	twin = append_center(descent, row);
-	if (points->ncat > 0)
+	if (points->ncat > 0 && !descent->kmeans->long_rows)
 		return;
+	memcpy(twin + points->dims, old + points->dims, sizeof(float) * points->ncat);
 	for (int q = 0; q < points->dims; q++)
 	{
 		float step = (twin[q] - old[q]) * SPLIT_STEP;

@@ -5,7 +5,8 @@
 #include "kernel/boxes.h"
 #include "kernel/hash.h"
 #include "kernel/messages.h"
-#include "kernel/nearest.h"
+#include "kernel/nearest_bounds.h"
+#include "kernel/nearest_bytes.h"
 #include "kernel/pairwise.h"
 #include "kernel/rows.h"
 #include "kernel/score.h"
@@ -126,9 +127,77 @@ check_nearest(void)
 	note(LSH_KERNEL(lsh_row_distance)(&shape, values, centers));
 	note(LSH_KERNEL(lsh_saving)(weight, second, distances, rows));
 	note(LSH_KERNEL(lsh_weighted_sum)(weight, first, rows));
-	LSH_KERNEL(lsh_add_rows)
-	(&shape, values, listed, rows, weight, label, some_doubles(k * shape.dims));
+	note(LSH_KERNEL(lsh_add_row)(values, shape.dims, weight[0], some_doubles(shape.dims)));
 	LSH_KERNEL(lsh_offer_center)(positive_floats(padded), k, rows, label, first, second);
+}
+
+static void
+check_bounds(void)
+{
+	int rows = some(1, MOST_ROWS), padded = LSH_PADDED(rows), k = some(1, 70);
+	float *gaps = positive_floats(LSH_PADDED(k)), *drift = positive_floats(LSH_PADDED(k));
+	LshOutlook *outlooks = (LshOutlook *) positive_floats(4 * k);
+	int32_t *label = some_indexes(padded, k);
+
+	LSH_KERNEL(lsh_look_around)(gaps, drift, k, gaps[0], outlooks);
+	for (int j = 0; j < k; j++)
+		REQUIRE(drift[j] <= outlooks->near_drift || sqrtf(gaps[j]) >= outlooks->far);
+	note(LSH_KERNEL(lsh_least)(gaps, k));
+	note(LSH_KERNEL(lsh_list_within)(gaps, k, gaps[0], zeros(k, sizeof(int32_t))));
+	note(LSH_KERNEL(lsh_loosen_bounds)(outlooks, label, 0, rows, positive_floats(padded),
+									   positive_floats(padded), zeros(rows, sizeof(int32_t))));
+	note(LSH_KERNEL(lsh_list_changes)(label, some_indexes(padded, k), 0, rows,
+									  zeros(rows, sizeof(int32_t))));
+}
+
+static float *
+some_dither(int dims, int stride)
+{
+	float *dither = zeros(stride, sizeof(float));
+	int32_t *steps = some_indexes(dims, 1024);
+
+	for (int q = 0; q < dims; q++)
+		dither[q] = (float) steps[q] / 1024 - 0.5F;
+	return dither;
+}
+
+/* Whatever the bytes rule out, the labels are those of the exact distances. */
+static void
+check_bytes(void)
+{
+	int dims = some(65, 400), width = dims + some(0, 2), count = some(1, 50), k = some(1, 70);
+	int stride = (dims + LSH_BYTE_STEP - 1) / LSH_BYTE_STEP * LSH_BYTE_STEP;
+	int panels = LSH_PADDED(k) / LSH_TILE;
+	LshByteRows rows = {.shape = {dims, width, positive_floats(2)}, .stride = stride};
+	LshByteCenters centers = {.values = some_floats(k * width), .k = k};
+	int32_t *listed = some_indexes(count, count), *label = zeros(count, sizeof(int32_t));
+	float *first = zeros(count, sizeof(float)), *second = zeros(count, sizeof(float));
+	bool exact = some(0, 1);
+
+	rows.values = some_floats(count * width);
+	rows.origin = zeros(stride, sizeof(float));
+	rows.row_dither = some_dither(dims, stride);
+	rows.center_dither = some_dither(dims, stride);
+	rows.bytes = zeros(count, stride);
+	rows.codings = zeros(count, sizeof(LshCoding));
+	centers.panels = zeros(panels, LSH_PANEL_BYTES(stride));
+	centers.codings = zeros(LSH_PADDED(k), sizeof(LshCoding));
+	LSH_KERNEL(lsh_code_rows)(&rows, 0, count);
+	for (int panel = 0; panel < panels; panel++)
+		LSH_KERNEL(lsh_code_panel)(&rows, &centers, panel);
+	LSH_KERNEL(lsh_bytes_nearest)(&rows, listed, count, &centers, exact, label, first, second);
+	for (int r = 0; r < count; r++)
+	{
+		const float *row = rows.values + listed[r] * width;
+		double own = distance2(&rows.shape, row, centers.values + label[r] * width);
+
+		REQUIRE(!exact || close_to(first[r], own));
+		for (int j = 0; j < k; j++)
+			REQUIRE(own <= distance2(&rows.shape, row, centers.values + j * width) * (1 + 1e-5));
+	}
+	centers.k = k < LSH_TILE ? k : LSH_TILE;
+	LSH_KERNEL(lsh_bytes_bounds)
+	(&rows, listed, count, &centers, zeros(count * LSH_TILE, sizeof(float)));
 }
 
 static void
@@ -296,6 +365,8 @@ check_screen(void)
 const Check checks[] = {{"rows", check_rows},
 						{"hashing", check_hashing},
 						{"nearest centres", check_nearest},
+						{"bounds on distances", check_bounds},
+						{"centres through bytes", check_bytes},
 						{"pairwise distances", check_pairwise},
 						{"affinity messages", check_messages},
 						{"box trees", check_boxes},
