@@ -13,6 +13,9 @@ LSH_DECLARE_KERNEL(bool, lsh_all_finite, (const double *values, size_t count));
 /* "floats" needs no alignment. */
 LSH_DECLARE_KERNEL(void, lsh_widen, (const void *floats, int count, double *doubles));
 
+/* The same for finite half-precision numbers. */
+LSH_DECLARE_KERNEL(void, lsh_widen_halves, (const void *halves, int count, double *doubles));
+
 /* Returns whether no value changed. */
 LSH_DECLARE_KERNEL(bool, lsh_narrow, (const double *doubles, int count, float *floats));
 

@@ -36,6 +36,23 @@ VARIANT(lsh_widen)(const void *restrict floats, int count, double *restrict doub
 		doubles[i] = ((const Unaligned *) floats)[i];
 }
 
+void
+VARIANT(lsh_widen_halves)(const void *restrict halves, int count, double *restrict doubles)
+{
+	typedef uint16_t Unaligned __attribute__((aligned(1), may_alias));
+
+	/* Put the bits in a float's places, and then correct the exponent's bias. */
+	for (int i = 0; i < count; i++)
+	{
+		uint32_t half = ((const Unaligned *) halves)[i];
+		uint32_t bits = (half & 0x8000) << 16 | (half & 0x7FFF) << 13;
+		float value;
+
+		memcpy(&value, &bits, sizeof(value));
+		doubles[i] = (double) value * 0x1p112;
+	}
+}
+
 bool
 VARIANT(lsh_narrow)(const double *restrict doubles, int count, float *restrict floats)
 {

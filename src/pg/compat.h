@@ -29,4 +29,8 @@
 #define reindex_relation(statement, relid, flags, params) reindex_relation(relid, flags, params)
 #endif
 
+#if PG_VERSION_NUM < 170000
+#define INTERVAL_NOT_FINITE(interval) false
+#endif
+
 #endif

@@ -17,6 +17,9 @@ extern LshPointArg *lsh_point_arg(FunctionCallInfo fcinfo, int argno);
  */
 extern LshSpace *lsh_point_describe(LshPointArg *arg, Datum value, const LshOptions *options);
 
+/* After lsh_point_describe: for each feature, whether it is text that nobody called categorical. */
+extern const bool *lsh_point_unlisted_text(const LshPointArg *arg);
+
 /*
  * Read later values as points of "space".  Call again when the space changes; it must live until
  * then.  "names" and "weight_column" may be NULL.

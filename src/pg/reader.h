@@ -4,10 +4,24 @@
 
 #include "fmgr.h"
 
+#include "pg/number.h"
 #include "sample/batch.h"
 
 /* What a column of this type is read as, looking through domains.  False if it cannot be. */
 extern bool lsh_type_kind(Oid type, LshFeatureKind *kind);
+
+/*
+ * The feature that a column of this type gives, with length 1.  It is a category if "categorical".
+ * A type that cannot be read is an error.  "name" may be NULL.
+ */
+extern LshFeature lsh_feature_of(char *name, Oid type, bool categorical);
+
+/* The length of an array feature's value, which is not NULL.  An empty one is an error. */
+extern int lsh_feature_length(const LshFeature *feature, Oid type, Datum value);
+
+/* The type of a column of row weights, and its value: NaN for NULL, an error if out of range. */
+extern Oid lsh_weight_type(const char *column, Oid type);
+extern double lsh_read_weight(Oid weight_type, Datum value, bool is_null);
 
 typedef struct LshReader LshReader;
 

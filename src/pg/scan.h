@@ -23,6 +23,9 @@ typedef struct LshJob
 
 	/* The space that the state expects points in. */
 	const LshSpace *(*space)(const void *state);
+
+	/* Roughly the most bytes that a result can take.  May be NULL if results are small. */
+	double (*result_bytes)(const void *state);
 } LshJob;
 
 extern const LshJob lsh_sketch_job;	  /* on LshSketch */
@@ -31,5 +34,14 @@ extern const LshJob lsh_evaluate_job; /* see evaluate.c */
 
 /* Add every row that the active snapshot sees to "state". */
 extern void lsh_scan(LshSource *source, const LshJob *job, void *state);
+
+/* Gets a row's columns in the order of its plan; see scan_plan.h. */
+typedef void (*LshRowVisitor)(void *context, const Datum *values, const bool *nulls);
+
+/* Show the visitor every row of a source whose plan is not direct, in this process. */
+extern void lsh_scan_rows(LshSource *source, bool whole_rows, LshRowVisitor visit, void *context);
+
+/* The types of the columns that lsh_scan_rows gives. */
+extern Oid *lsh_scan_types(const LshSource *source);
 
 #endif

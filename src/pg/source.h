@@ -2,18 +2,7 @@
 #ifndef LSH_SOURCE_H
 #define LSH_SOURCE_H
 
-#include "access/attnum.h"
-
-#include "sample/space.h"
-
-typedef struct LshColumn
-{
-	char *name;
-	AttrNumber number;
-	Oid type;
-	int32 typmod;
-	Oid collation;
-} LshColumn;
+#include "pg/columns.h"
 
 typedef struct LshSource
 {
@@ -28,6 +17,14 @@ typedef struct LshSource
 	LshColumn *weight;
 	List *groups; /* strata or truth */
 	LshSpace *space;
+	bool *unlisted_text; /* by feature, as lsh_is_unlisted_text; NULL if a model set the features */
+
+	/* How it is scanned; see scan.h. */
+	uint64 seed;
+	bool key_given;		/* by the caller, not by the primary key */
+	bool whole_rows;	/* the caller will fetch rows with all their columns */
+	bool numbered;		/* equal rows are told apart by numbering them, which takes a sort */
+	struct LshScanPlan *plan; /* made by the first scan */
 } LshSource;
 
 /* Resolve options->features, key, categorical, weight_column and by, and check the rights. */
@@ -36,7 +33,7 @@ extern LshSource *lsh_source_open(Oid relid, const LshOptions *options);
 /* The same, but to be read as points of a model's space.  Uses key, weight_column and by. */
 extern LshSource *lsh_source_open_as(Oid relid, LshSpace *space, const LshOptions *options);
 
-/* Quoted names with commas between, each after "prefix". */
-extern char *lsh_column_list(List *columns, const char *prefix);
+/* The first value of a query's first row, copied, or false if there is none or it is NULL. */
+extern bool lsh_query_value(const char *sql, Datum *value);
 
 #endif

@@ -10,11 +10,13 @@
 /* A batch of this many numbers stays in the first-level cache. */
 #define BATCH_NUMBERS 2048
 
-LshBatch *
-lsh_batch_create(const LshSpace *space, bool weights, bool groups)
+/* A batch remembers up to about this many categories, so that it seldom copies their text. */
+#define MOST_NAMES 16384
+
+static LshBatch *
+create(const LshSpace *space, int rows, bool weights, bool groups)
 {
 	LshBatch *batch = palloc0(sizeof(LshBatch));
-	int rows = Min(TYPEALIGN(LSH_TILE, BATCH_NUMBERS / space->width + 1), LSH_BATCH_ROWS);
 
 	batch->capacity = rows;
 	batch->points = palloc0(sizeof(double) * (rows * space->width + LSH_FOLD_BLOCK));
@@ -24,6 +26,28 @@ lsh_batch_create(const LshSpace *space, bool weights, bool groups)
 	batch->places = palloc0(sizeof(uint64) * rows);
 	batch->names = lsh_names_create();
 	return batch;
+}
+
+LshBatch *
+lsh_batch_create(const LshSpace *space, bool weights, bool groups)
+{
+	int tiles = Max(BATCH_NUMBERS / space->width / LSH_TILE, 1);
+
+	return create(space, Min(tiles * LSH_TILE, LSH_BATCH_ROWS), weights, groups);
+}
+
+LshBatch *
+lsh_batch_create_small(const LshSpace *space, bool weights)
+{
+	return create(space, LSH_TILE, weights, false);
+}
+
+void
+lsh_batch_reset(LshBatch *batch)
+{
+	batch->count = 0;
+	if (lsh_names_count(batch->names) > MOST_NAMES)
+		lsh_names_clear(batch->names);
 }
 
 static void

@@ -269,6 +269,5 @@ lsh_design_from_pilot(LshDesign *design, const LshSample *pilot, double rows,
 	design->hashing.weight_unit = pilot->hashing.weight_unit;
 	if (options->sampler == LSH_STRATIFIED)
 		size = plan_strata(design, pilot, rows, options);
-	design->spare = lsh_spare_rows(design->size);
 	return size;
 }

@@ -234,3 +234,14 @@ lsh_sample_create(LshSketch *sketch, const LshPicks *picks, const LshOptions *op
 	}
 	return sample;
 }
+
+void
+lsh_sample_free(LshSample *sample)
+{
+	lsh_big_free(sample->points.values);
+	lsh_big_free(sample->weight);
+	lsh_big_free(sample->stands_for);
+	lsh_big_free(sample->density);
+	lsh_big_free(sample->crowding);
+	lsh_big_free(sample->entry);
+}

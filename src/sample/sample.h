@@ -70,6 +70,9 @@ struct LshPicks;
 extern LshSample *lsh_sample_create(struct LshSketch *sketch, const struct LshPicks *picks,
 									const LshOptions *options, bool rescale);
 
+/* Release its large arrays and those of its picks, but not its sketch. */
+extern void lsh_sample_free(LshSample *sample);
+
 /* The row as it was read, in float8: "raw" gets space->width doubles. */
 extern void lsh_sample_raw(const LshSample *sample, int row, double *raw);
 

@@ -46,6 +46,17 @@ lsh_sketch_create(const LshDesign *design)
 	return sketch;
 }
 
+void
+lsh_sketch_free(LshSketch *sketch)
+{
+	lsh_big_free(sketch->entries);
+	lsh_big_free(sketch->slots);
+	lsh_big_free(sketch->points.numbers);
+	lsh_big_free(sketch->id_counts);
+	if (sketch->counters != NULL)
+		lsh_big_free(sketch->counters->counts);
+}
+
 static double
 priority_of(const LshSketch *sketch, const LshEntry *entry, const uint32 *slots, int stride)
 {
@@ -243,6 +254,10 @@ lsh_sketch_add(LshSketch *sketch, LshBatch *batch)
 	const LshDesign *design = &sketch->design;
 	double least_crowding = design->sampler == LSH_DENSITY ? lsh_crowding(&design->hashing, 1) : 1;
 
+	if (design->weighted != (batch->weights != NULL) ||
+		(sketch->pivots == NULL && sketch->strata != NULL && batch->groups == NULL))
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("the rows do not have the weights or strata that the sketch expects")));
 	lsh_batch_clean(batch, design->space, &sketch->tally);
 	for (int r = 0; sketch->id_counts != NULL && r < batch->count; r++)
 		sketch->id_counts[batch->ids[r] % LSH_ID_COUNTERS]++;
@@ -260,4 +275,46 @@ lsh_sketch_ids_repeat(const LshSketch *sketch)
 	for (int i = 0; i < LSH_ID_COUNTERS; i++)
 		pairs += sketch->id_counts[i] * (sketch->id_counts[i] - 1.0) / 2;
 	return pairs - rows * (rows - 1) / 2 / LSH_ID_COUNTERS > HARMLESS_REPEATS * rows;
+}
+
+bool
+lsh_sketch_has_equal_ids(const LshSketch *sketch)
+{
+	uint64 *ids = lsh_big_array(uint64, sketch->count);
+	bool equal = false;
+	int32 *order;
+
+	for (int e = 0; e < sketch->count; e++)
+		ids[e] = sketch->entries[e].id;
+	order = lsh_order(ids, sketch->count);
+	for (int i = 1; i < sketch->count; i++)
+		equal |= ids[order[i]] == ids[order[i - 1]];
+	lsh_big_free(ids);
+	lsh_big_free(order);
+	return equal;
+}
+
+uint64 *
+lsh_sketch_places(const LshSketch *sketch, int32 **entries)
+{
+	uint64 *places = lsh_big_array(uint64, sketch->count);
+	int32 *order;
+
+	for (int e = 0; e < sketch->count; e++)
+		places[e] = sketch->entries[e].place;
+	order = lsh_order(places, sketch->count);
+	for (int i = 0; i < sketch->count; i++)
+		places[i] = sketch->entries[order[i]].place;
+	if (entries != NULL)
+		*entries = order;
+	else
+		lsh_big_free(order);
+	return places;
+}
+
+void
+lsh_sketch_undefer(LshSketch *sketch)
+{
+	sketch->design.deferred = false;
+	lsh_store_resize(&sketch->points, sketch->count);
 }

@@ -51,6 +51,9 @@ typedef struct LshSketch
 /* The design's arrays must outlive the sketch. */
 extern LshSketch *lsh_sketch_create(const LshDesign *design);
 
+/* Release the large arrays.  The rest goes with the memory context. */
+extern void lsh_sketch_free(LshSketch *sketch);
+
 /* Cleans the batch, which has weights and groups just as the design says. */
 extern void lsh_sketch_add(LshSketch *sketch, LshBatch *batch);
 
@@ -65,6 +68,15 @@ extern void lsh_sketch_walk_rows(LshCodec *codec, LshSketch *sketch);
 
 /* Whether so many ids repeat that the sample would be lumpy.  Needs design.count_repeats. */
 extern bool lsh_sketch_ids_repeat(const LshSketch *sketch);
+
+/* Whether two of the rows kept have one id. */
+extern bool lsh_sketch_has_equal_ids(const LshSketch *sketch);
+
+/* The places of all entries, ascending.  "entries", if not NULL, gets the entry of each. */
+extern uint64 *lsh_sketch_places(const LshSketch *sketch, int32 **entries);
+
+/* Give a deferred sketch room for its points, which lsh_sketch_put_point must then set. */
+extern void lsh_sketch_undefer(LshSketch *sketch);
 
 /* For the files that implement sketches. */
 

@@ -1,0 +1,145 @@
+/* The text and the code of a category. */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "common/shortest_dec.h"
+#include "parser/parse_coerce.h"
+#include "utils/builtins.h"
+#include "utils/json.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/numeric.h"
+
+#include "base/random.h"
+#include "pg/category.h"
+#include "pg/compat.h"
+#include "pg/number.h"
+
+/* Printing an enum or a number is slow, so the codes of this many are remembered. */
+#define REMEMBERED 256
+
+typedef struct Remembered
+{
+	Datum value;
+	double code; /* LSH_NULL_CODE while unused */
+} Remembered;
+
+struct LshCategoryReader
+{
+	Oid type;
+	LshNames *names;
+	FmgrInfo output;
+	MemoryContext scratch;
+	Remembered *remembered; /* for types passed by value */
+};
+
+bool
+lsh_is_category_type(Oid type)
+{
+	TYPCATEGORY category = TypeCategory(getBaseType(type));
+
+	return category == TYPCATEGORY_STRING || category == TYPCATEGORY_ENUM ||
+		   category == TYPCATEGORY_BOOLEAN || getBaseType(type) == CHAROID;
+}
+
+static bool
+is_text(Oid type)
+{
+	return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
+}
+
+LshCategoryReader *
+lsh_category_reader(Oid type, LshNames *names)
+{
+	LshCategoryReader *reader = palloc0(sizeof(LshCategoryReader));
+	Oid output;
+	bool is_varlena;
+
+	reader->type = getBaseType(type);
+	reader->names = names;
+	if (is_text(reader->type))
+		return reader;
+	getTypeOutputInfo(reader->type, &output, &is_varlena);
+	fmgr_info(output, &reader->output);
+	reader->scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "lshsample category", ALLOCSET_SMALL_SIZES);
+	if (get_typbyval(reader->type))
+		reader->remembered = palloc0(sizeof(Remembered) * REMEMBERED);
+	return reader;
+}
+
+static double
+code_of(const LshCategoryReader *reader, const char *text, int length)
+{
+	return reader->names != NULL ? lsh_names_add(reader->names, text, length)
+								 : lsh_category_code(text, length);
+}
+
+/* Like the type's output, except where that depends on a setting or differs for equal values. */
+static const char *
+text_of(LshCategoryReader *reader, Datum value)
+{
+	static const int utc = 0;
+
+	switch (reader->type)
+	{
+		case BOOLOID:
+			return DatumGetBool(value) ? "true" : "false";
+		case FLOAT4OID:
+			return float_to_shortest_decimal(DatumGetFloat4(value) + 0.0F);
+		case FLOAT8OID:
+		case MONEYOID:
+		case INTERVALOID:
+			return double_to_shortest_decimal(lsh_read_number(reader->type, value) + 0.0);
+		case NUMERICOID:
+			return numeric_normalize(DatumGetNumeric(value));
+		case DATEOID:
+		case TIMESTAMPOID:
+		case TIMESTAMPTZOID:
+			return JsonEncodeDateTime(NULL, value, reader->type, &utc);
+		default:
+			return OutputFunctionCall(&reader->output, value);
+	}
+}
+
+static double
+read_text(const LshCategoryReader *reader, Datum value)
+{
+	text *plain = DatumGetTextPP(value);
+	int length = (int) VARSIZE_ANY_EXHDR(plain);
+	double code;
+
+	if (reader->type == BPCHAROID)
+		length = bpchartruelen(VARDATA_ANY(plain), length);
+	code = code_of(reader, VARDATA_ANY(plain), length);
+	if (PointerGetDatum(plain) != value)
+		pfree(plain);
+	return code;
+}
+
+double
+lsh_read_category(LshCategoryReader *reader, Datum value)
+{
+	Remembered *slot = NULL;
+	MemoryContext caller;
+	const char *text;
+	double code;
+
+	if (is_text(reader->type))
+		return read_text(reader, value);
+	if (reader->remembered != NULL)
+	{
+		slot = &reader->remembered[lsh_mix(value) % REMEMBERED];
+		if (slot->value == value && slot->code != LSH_NULL_CODE &&
+			(reader->names == NULL || lsh_names_text(reader->names, slot->code) != NULL))
+			return slot->code;
+	}
+	caller = MemoryContextSwitchTo(reader->scratch);
+	text = text_of(reader, value);
+	code = code_of(reader, text, (int) strlen(text));
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(reader->scratch);
+	if (slot != NULL)
+		*slot = (Remembered){value, code};
+	return code;
+}

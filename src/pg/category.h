@@ -1,0 +1,18 @@
+/* SQL values as categories.  Equal text gives an equal code, whatever the type. */
+#ifndef LSH_CATEGORY_H
+#define LSH_CATEGORY_H
+
+#include "sample/names.h"
+
+typedef struct LshCategoryReader LshCategoryReader;
+
+/* Whether columns of this type are categories without being listed as such. */
+extern bool lsh_is_category_type(Oid type);
+
+/* For values of any type.  Their text is added to "names", unless that is NULL. */
+extern LshCategoryReader *lsh_category_reader(Oid type, LshNames *names);
+
+/* The code of a value that is not NULL.  Leaves nothing allocated. */
+extern double lsh_read_category(LshCategoryReader *reader, Datum value);
+
+#endif

@@ -1,0 +1,347 @@
+/* Matching an argument of any type to the features of a space. */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/htup_details.h"
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/typcache.h"
+
+#include "pg/columns.h"
+#include "pg/compat.h"
+#include "pg/point.h"
+
+#define ROW_OWNER "the row"
+
+/* Whatever the argument is, it is treated as a row: anything else is a row of one field. */
+struct LshPointArg
+{
+	MemoryContext context;
+	Oid declared;
+	bool is_row;
+
+	/* The shape of the values seen last.  Records can change it from call to call. */
+	MemoryContext shape_context;
+	Oid type;
+	int32 typmod;
+	TupleDesc descriptor;
+	List *columns;
+	bool named;
+	Datum *values;
+	bool *nulls;
+	bool *unlisted_text;
+
+	MemoryContext reader_context;
+	const LshSpace *space;
+	LshNames *names;
+	const char *weight_name;
+	LshReader *reader; /* made when the first value is read */
+	int weight_field;
+	Oid weight_type;
+};
+
+LshPointArg *
+lsh_point_arg(FunctionCallInfo fcinfo, int argno)
+{
+	LshPointArg *arg = palloc0(sizeof(LshPointArg));
+
+	arg->context = CurrentMemoryContext;
+	arg->declared = get_fn_expr_argtype(fcinfo->flinfo, argno);
+	if (!OidIsValid(arg->declared))
+		elog(ERROR, "could not determine the type of the point");
+	arg->is_row = type_is_rowtype(arg->declared);
+	arg->shape_context = AllocSetContextCreate(arg->context, "lshsample point", ALLOCSET_SMALL_SIZES);
+	arg->reader_context =
+		AllocSetContextCreate(arg->context, "lshsample reader", ALLOCSET_SMALL_SIZES);
+	return arg;
+}
+
+/* ROW(a, b) calls its fields f1, f2. */
+static bool
+has_names(TupleDesc descriptor)
+{
+	for (int i = 0; descriptor->tdtypeid == RECORDOID && i < descriptor->natts; i++)
+		if (strcmp(NameStr(TupleDescAttr(descriptor, i)->attname), psprintf("f%d", i + 1)) != 0)
+			return true;
+	return descriptor->tdtypeid != RECORDOID;
+}
+
+static void
+set_shape(LshPointArg *arg, Oid type, int32 typmod)
+{
+	MemoryContext caller = MemoryContextSwitchTo(arg->shape_context);
+
+	arg->type = InvalidOid;
+	arg->reader = NULL;
+	MemoryContextReset(arg->shape_context);
+	if (arg->is_row)
+		arg->descriptor = lookup_rowtype_tupdesc_copy(type, typmod);
+	else
+	{
+		arg->descriptor = CreateTemplateTupleDesc(1);
+		TupleDescInitEntry(arg->descriptor, 1, "f1", type, -1, 0);
+	}
+	arg->columns = lsh_columns_of(arg->descriptor);
+	arg->named = has_names(arg->descriptor);
+	arg->values = palloc(sizeof(Datum) * arg->descriptor->natts);
+	arg->nulls = palloc0(sizeof(bool) * arg->descriptor->natts);
+	arg->type = type;
+	arg->typmod = typmod;
+	MemoryContextSwitchTo(caller);
+}
+
+/* An untyped literal is an array, a vector in pgvector's spelling, a number or a category. */
+static Datum
+parse_literal(const LshPointArg *arg, const char *literal, Oid *type)
+{
+	char *copy = pstrdup(literal + strspn(literal, " \t\r\n"));
+	char *last = strrchr(copy, ']');
+
+	if (arg->space != NULL && arg->space->dims == 0)
+	{
+		*type = TEXTOID;
+		return CStringGetTextDatum(literal);
+	}
+	if (copy[0] == '[' && last != NULL && strchr(copy, '{') == NULL)
+	{
+		copy[0] = '{';
+		*last = '}';
+	}
+	if (copy[0] == '{' || copy[0] == '[')
+	{
+		*type = FLOAT8ARRAYOID;
+		return OidInputFunctionCall(F_ARRAY_IN, copy, FLOAT8OID, -1);
+	}
+	*type = FLOAT8OID;
+	return DirectFunctionCall1(float8in, CStringGetDatum(copy));
+}
+
+/* Set arg->values and arg->nulls. */
+static inline void
+take_apart(LshPointArg *arg, Datum value)
+{
+	HeapTupleData tuple = {0};
+	Oid type = arg->declared;
+	int32 typmod = -1;
+
+	if (arg->is_row)
+	{
+		tuple.t_data = DatumGetHeapTupleHeader(value);
+		tuple.t_len = HeapTupleHeaderGetDatumLength(tuple.t_data);
+		type = HeapTupleHeaderGetTypeId(tuple.t_data);
+		typmod = HeapTupleHeaderGetTypMod(tuple.t_data);
+	}
+	else if (type == UNKNOWNOID)
+		value = parse_literal(arg, DatumGetCString(value), &type);
+
+	if (type != arg->type || typmod != arg->typmod)
+		set_shape(arg, type, typmod);
+	if (arg->is_row)
+		heap_deform_tuple(&tuple, arg->descriptor, arg->values, arg->nulls);
+	else
+		arg->values[0] = value;
+}
+
+static void
+report_count(const char *what, int given, int wanted)
+{
+	ereport(ERROR,
+			(errcode(ERRCODE_DATA_EXCEPTION),
+			 errmsg("the point has %d values where %d %s are expected", given, wanted, what),
+			 errhint("Give one value for each feature, in order, or a row with the features' names.")));
+}
+
+/* The fields of an anonymous row, under the names that options->features gives them. */
+static List *
+name_fields(const LshPointArg *arg, const LshOptions *options)
+{
+	List *columns = lsh_columns_of(arg->descriptor);
+	ListCell *cell;
+
+	if (options->features == NIL)
+		return columns;
+	if (list_length(options->features) != list_length(columns))
+		report_count("features", list_length(columns), list_length(options->features));
+	foreach (cell, columns)
+		((LshColumn *) lfirst(cell))->name = list_nth(options->features, foreach_current_index(cell));
+	return columns;
+}
+
+LshSpace *
+lsh_point_describe(LshPointArg *arg, Datum value, const LshOptions *options)
+{
+	List *columns;
+	List *chosen;
+	List *categorical;
+	LshFeature *features;
+	ListCell *cell;
+
+	take_apart(arg, value);
+	columns = arg->named ? lsh_columns_of(arg->descriptor) : name_fields(arg, options);
+	categorical = lsh_find_columns(columns, options->categorical, ROW_OWNER);
+	chosen = options->features != NIL ? lsh_find_columns(columns, options->features, ROW_OWNER)
+									  : list_copy(columns);
+	if (options->weight_column != NULL && (options->features == NIL || !arg->named))
+	{
+		LshColumn *weight = lsh_find_column(columns, options->weight_column, ROW_OWNER);
+
+		chosen = list_delete_ptr(chosen, weight);
+		arg->weight_field = weight->number - 1;
+	}
+	if (chosen == NIL)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("the point has no features"),
+						errhint("Pass an array, or a row such as ROW(a, b).")));
+
+	features = lsh_features_of(chosen, categorical);
+	arg->unlisted_text = palloc(sizeof(bool) * list_length(chosen));
+	foreach (cell, chosen)
+	{
+		const LshColumn *column = lfirst(cell);
+		int f = foreach_current_index(cell);
+
+		arg->unlisted_text[f] = lsh_is_unlisted_text(column, categorical);
+		if (!arg->named && options->features == NIL)
+			features[f].name = NULL;
+		if (features[f].kind != LSH_ARRAY)
+			continue;
+		if (arg->nulls[column->number - 1])
+			return NULL;
+		features[f].length =
+			lsh_feature_length(&features[f], column->type, arg->values[column->number - 1]);
+	}
+	return lsh_space_create(features, list_length(chosen), options->metric, options->missing);
+}
+
+const bool *
+lsh_point_unlisted_text(const LshPointArg *arg)
+{
+	return arg->unlisted_text;
+}
+
+void
+lsh_point_bind(LshPointArg *arg, const LshSpace *space, LshNames *names, const char *weight_column)
+{
+	arg->space = space;
+	arg->names = names;
+	arg->weight_name = weight_column;
+	arg->reader = NULL;
+}
+
+static List *
+match_by_name(const LshPointArg *arg)
+{
+	List *matched = NIL;
+
+	for (int f = 0; f < arg->space->nfeatures; f++)
+	{
+		const char *name = lsh_space_feature_name(arg->space, f);
+		LshColumn *column = lsh_column_named(arg->columns, name);
+
+		if (column == NULL)
+			ereport(ERROR, (errcode(ERRCODE_UNDEFINED_COLUMN),
+							errmsg("the row has no column \"%s\"", name),
+							errdetail("Its columns are %s.", lsh_column_list(arg->columns, "")),
+							errhint("A row is matched to the features by exact name. ROW(a, b) is matched by position.")));
+		matched = lappend(matched, column);
+	}
+	return matched;
+}
+
+/*
+ * The space to read these fields as.  Where they are not one for each feature, they are read as
+ * what they are, provided that they come to the same numbers and categories.
+ */
+static const LshSpace *
+match_by_position(const LshPointArg *arg, List *fields)
+{
+	const LshSpace *space = arg->space;
+	bool alike = list_length(fields) == space->nfeatures;
+	LshFeature *features;
+	LshSpace *own;
+	int arrays = 0;
+	ListCell *cell;
+
+	foreach (cell, fields)
+	{
+		int f = foreach_current_index(cell);
+		LshFeatureKind kind;
+		bool is_array = lsh_type_kind(((LshColumn *) lfirst(cell))->type, &kind) && kind == LSH_ARRAY;
+
+		arrays += is_array;
+		alike = alike && is_array == (space->features[f].kind == LSH_ARRAY);
+	}
+	if (alike)
+		return space;
+	if (arrays > 1 || space->ncat > 0 || fields == NIL)
+		report_count("features", list_length(fields), space->nfeatures);
+
+	features = lsh_features_of(fields, NIL);
+	for (int f = 0; f < list_length(fields); f++)
+	{
+		features[f].name = NULL;
+		if (features[f].kind == LSH_CATEGORY)
+			features[f].kind = LSH_NUMBER; /* for the reader to refuse */
+		if (features[f].kind == LSH_ARRAY)
+			features[f].length = Max(space->dims - (list_length(fields) - 1), 1);
+	}
+	own = lsh_space_create(features, list_length(fields), LSH_EUCLIDEAN, LSH_MISSING_SKIP);
+	if (own->dims != space->dims)
+		report_count("numbers", own->dims, space->dims);
+	return own;
+}
+
+static void
+make_reader(LshPointArg *arg)
+{
+	MemoryContext caller = MemoryContextSwitchTo(arg->reader_context);
+	const LshSpace *space = arg->space;
+	LshColumn *weight = NULL;
+	List *fields;
+	Oid *types;
+	int *positions;
+	ListCell *cell;
+
+	MemoryContextReset(arg->reader_context);
+	if (arg->weight_name != NULL)
+	{
+		/* In an anonymous row, lsh_point_describe has found it. */
+		weight = arg->named ? lsh_find_column(arg->columns, arg->weight_name, ROW_OWNER)
+							: list_nth(arg->columns, Min(arg->weight_field, list_length(arg->columns) - 1));
+		arg->weight_field = weight->number - 1;
+		arg->weight_type = lsh_weight_type(arg->weight_name, weight->type);
+	}
+	if (arg->named && space->features[0].name != NULL)
+		fields = match_by_name(arg);
+	else
+	{
+		fields = list_delete_ptr(list_copy(arg->columns), weight);
+		space = match_by_position(arg, fields);
+	}
+
+	types = palloc(sizeof(Oid) * space->nfeatures);
+	positions = palloc(sizeof(int) * space->nfeatures);
+	foreach (cell, fields)
+	{
+		types[foreach_current_index(cell)] = ((LshColumn *) lfirst(cell))->type;
+		positions[foreach_current_index(cell)] = ((LshColumn *) lfirst(cell))->number - 1;
+	}
+	arg->reader = lsh_reader_create(space, types, positions, arg->names);
+	MemoryContextSwitchTo(caller);
+}
+
+double
+lsh_point_read(LshPointArg *arg, Datum value, double *point)
+{
+	take_apart(arg, value);
+	if (arg->reader == NULL)
+		make_reader(arg);
+	lsh_reader_read(arg->reader, arg->values, arg->nulls, point);
+	if (arg->weight_name == NULL)
+		return 1;
+	return lsh_read_weight(arg->weight_type, arg->values[arg->weight_field],
+						   arg->nulls[arg->weight_field]);
+}

@@ -1,0 +1,229 @@
+/* The aggregate that runs a job over any query, in parallel or on another server. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_type.h"
+#include "libpq/pqformat.h"
+#include "utils/typcache.h"
+
+#include "pg/aggregate_state.h"
+#include "pg/compat.h"
+#include "pg/scan_part.h"
+
+/* Raised whenever a setup or a result is laid out differently, since shards may run other releases. */
+#define PROTOCOL 1
+
+/* More columns than an aggregate can take are passed as one row. */
+#define MOST_ARGUMENTS (FUNC_MAX_ARGS - 2)
+
+typedef struct Part
+{
+	bytea *setup;
+	LshLayout layout;
+	const LshJob *job;
+	void *state;
+	LshFeed *feed;
+	TupleDesc row; /* if the columns come as one row */
+	Datum *values;
+	bool *nulls;
+} Part;
+
+static void
+walk_protocol(LshCodec *codec)
+{
+	int protocol = PROTOCOL;
+
+	lsh_codec_int(codec, "protocol", &protocol, 0, PG_INT32_MAX);
+	lsh_codec_require(codec, protocol == PROTOCOL,
+					  "It comes from a release of lshsample that scans differently.");
+}
+
+bytea *
+lsh_part_setup(const LshLayout *layout, const LshJob *job, void *state)
+{
+	LshLayout copy = *layout;
+	StringInfoData bytes;
+	LshCodec *codec;
+
+	pq_begintypsend(&bytes);
+	codec = lsh_codec_to_bytes(&bytes);
+	walk_protocol(codec);
+	lsh_job_walk(codec, &copy, &job, &state);
+	lsh_codec_finish(codec);
+	return pq_endtypsend(&bytes);
+}
+
+char *
+lsh_part_query(const LshSource *source, const char *relation, const char *setup)
+{
+	int count = source->plan->layout.ncolumns;
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "SELECT lshsample.scan_part(%s, %s(c0", setup,
+					 count > MOST_ARGUMENTS ? "ROW" : "");
+	for (int i = 1; i < count; i++)
+		appendStringInfo(&sql, count > MOST_ARGUMENTS ? ", c%d" : "), (c%d", i);
+	appendStringInfo(&sql, ")) FROM (%s) AS source", lsh_scan_query(source, relation, false));
+	return sql.data;
+}
+
+void
+lsh_part_add(const bytea *result, const LshJob *job, void *state)
+{
+	LshCodec *codec = lsh_codec_from_bytes(VARDATA_ANY(result), VARSIZE_ANY_EXHDR(result), "scan result");
+
+	job->walk_result(codec, state);
+	lsh_codec_finish(codec);
+}
+
+static Part *
+begin_part(const bytea *setup)
+{
+	Part *part = palloc0(sizeof(Part));
+	LshCodec *codec = lsh_codec_from_bytes(VARDATA_ANY(setup), VARSIZE_ANY_EXHDR(setup), "scan");
+
+	part->setup = memcpy(palloc(VARSIZE_ANY(setup)), setup, VARSIZE_ANY(setup));
+	walk_protocol(codec);
+	lsh_job_walk(codec, &part->layout, &part->job, &part->state);
+	lsh_codec_finish(codec);
+	return part;
+}
+
+static void
+report_columns(void)
+{
+	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("the arguments of lshsample.scan_part do not match its setup"),
+					errhint("This aggregate is internal. Use lshsample.sketch or lshsample.fit.")));
+}
+
+static void
+begin_feed(Part *part, FunctionCallInfo fcinfo)
+{
+	int count = part->layout.ncolumns;
+	Oid *types = palloc(sizeof(Oid) * count);
+
+	if (count > MOST_ARGUMENTS && get_fn_expr_argtype(fcinfo->flinfo, 2) == RECORDOID &&
+		!PG_ARGISNULL(2))
+	{
+		HeapTupleHeader row = PG_GETARG_HEAPTUPLEHEADER(2);
+
+		part->row =
+			lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(row), HeapTupleHeaderGetTypMod(row));
+	}
+	if (count != (part->row != NULL ? part->row->natts : PG_NARGS() - 2))
+		report_columns();
+	for (int i = 0; i < count; i++)
+		types[i] = part->row != NULL ? TupleDescAttr(part->row, i)->atttypid
+									 : get_fn_expr_argtype(fcinfo->flinfo, i + 2);
+	part->values = palloc(sizeof(Datum) * count);
+	part->nulls = palloc(sizeof(bool) * count);
+	part->feed = lsh_feed_create(&part->layout, types, part->job, part->state);
+}
+
+static void
+take_row_apart(Part *part, FunctionCallInfo fcinfo)
+{
+	HeapTupleData tuple = {0};
+
+	if (PG_ARGISNULL(2))
+		report_columns();
+	tuple.t_data = PG_GETARG_HEAPTUPLEHEADER(2);
+	tuple.t_len = HeapTupleHeaderGetDatumLength(tuple.t_data);
+	if (HeapTupleHeaderGetTypeId(tuple.t_data) != part->row->tdtypeid ||
+		HeapTupleHeaderGetTypMod(tuple.t_data) != part->row->tdtypmod)
+		report_columns();
+	heap_deform_tuple(&tuple, part->row, part->values, part->nulls);
+}
+
+PG_FUNCTION_INFO_V1(lsh_sql_part_step);
+Datum
+lsh_sql_part_step(PG_FUNCTION_ARGS)
+{
+	Part *part = PG_ARGISNULL(0) ? NULL : (Part *) PG_GETARG_POINTER(0);
+
+	if (part == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(lsh_aggregate_context(fcinfo));
+
+		if (PG_ARGISNULL(1))
+			report_columns();
+		part = begin_part(PG_GETARG_BYTEA_PP(1));
+		begin_feed(part, fcinfo);
+		MemoryContextSwitchTo(caller);
+	}
+	if (part->row != NULL)
+		take_row_apart(part, fcinfo);
+	else
+		for (int i = 0; i < part->layout.ncolumns; i++)
+		{
+			part->values[i] = PG_GETARG_DATUM(i + 2);
+			part->nulls[i] = PG_ARGISNULL(i + 2);
+		}
+	lsh_feed_row(part->feed, part->values, part->nulls, 0);
+	PG_RETURN_POINTER(part);
+}
+
+static void
+write_result(Part *part, StringInfo bytes)
+{
+	LshCodec *codec = lsh_codec_to_bytes(bytes);
+
+	if (part->feed != NULL)
+		lsh_feed_finish(part->feed);
+	part->feed = NULL;
+	part->job->walk_result(codec, part->state);
+	lsh_codec_finish(codec);
+}
+
+PG_FUNCTION_INFO_V1(lsh_sql_part_final);
+Datum
+lsh_sql_part_final(PG_FUNCTION_ARGS)
+{
+	StringInfoData bytes;
+
+	pq_begintypsend(&bytes);
+	write_result((Part *) PG_GETARG_POINTER(0), &bytes);
+	PG_RETURN_BYTEA_P(pq_endtypsend(&bytes));
+}
+
+/* The setup, with its own header, and then the result. */
+PG_FUNCTION_INFO_V1(lsh_sql_part_serialize);
+Datum
+lsh_sql_part_serialize(PG_FUNCTION_ARGS)
+{
+	Part *part = (Part *) PG_GETARG_POINTER(0);
+	StringInfoData bytes;
+
+	pq_begintypsend(&bytes);
+	appendBinaryStringInfo(&bytes, (char *) part->setup, (int) VARSIZE_ANY(part->setup));
+	write_result(part, &bytes);
+	PG_RETURN_BYTEA_P(pq_endtypsend(&bytes));
+}
+
+/* The second argument is still serialized; see lsh_sql_keep_serialized. */
+PG_FUNCTION_INFO_V1(lsh_sql_part_combine);
+Datum
+lsh_sql_part_combine(PG_FUNCTION_ARGS)
+{
+	Part *part = PG_ARGISNULL(0) ? NULL : (Part *) PG_GETARG_POINTER(0);
+	const bytea *serialized;
+	const bytea *setup;
+	MemoryContext caller;
+	LshCodec *codec;
+
+	if (PG_ARGISNULL(1))
+		return lsh_state_or_null(fcinfo, part);
+	serialized = (bytea *) PG_GETARG_POINTER(1);
+	setup = (bytea *) VARDATA(serialized);
+	caller = MemoryContextSwitchTo(lsh_aggregate_context(fcinfo));
+	if (part == NULL)
+		part = begin_part(setup);
+	codec = lsh_codec_from_bytes((char *) setup + VARSIZE_ANY(setup),
+								 VARSIZE(serialized) - VARHDRSZ - VARSIZE_ANY(setup), "scan result");
+	part->job->walk_result(codec, part->state);
+	lsh_codec_finish(codec);
+	MemoryContextSwitchTo(caller);
+	PG_RETURN_POINTER(part);
+}

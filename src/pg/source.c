@@ -1,0 +1,288 @@
+/* Opening a source: its features, its key, and the caller's rights. */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/relation.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_inherits.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "pg/reader.h"
+#include "pg/source.h"
+
+bool
+lsh_query_value(const char *sql, Datum *value)
+{
+	bool is_null = true;
+
+	SPI_connect();
+	if (SPI_execute(sql, true, 1) != SPI_OK_SELECT)
+		elog(ERROR, "could not run \"%s\"", sql);
+	if (SPI_processed > 0)
+		*value = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &is_null);
+	if (!is_null)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(SPI_tuptable->tupdesc, 0);
+
+		*value = SPI_datumTransfer(*value, attribute->attbyval, attribute->attlen);
+	}
+	SPI_finish();
+	return !is_null;
+}
+
+static bool
+may_read(const LshSource *source, const LshColumn *column)
+{
+	return pg_class_aclcheck(source->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK ||
+		   pg_attribute_aclcheck(source->relid, column->number, GetUserId(), ACL_SELECT) ==
+			   ACLCHECK_OK;
+}
+
+static LshColumn *
+column_numbered(const LshSource *source, AttrNumber number)
+{
+	ListCell *cell;
+
+	foreach (cell, source->columns)
+		if (((LshColumn *) lfirst(cell))->number == number)
+			return lfirst(cell);
+	return NULL;
+}
+
+/* The columns of an index that makes rows unique, or NIL.  NULLs could repeat. */
+static List *
+unique_columns(const LshSource *source, Relation relation, Oid index_oid)
+{
+	Relation index = index_open(index_oid, AccessShareLock);
+	Form_pg_index form = index->rd_index;
+	bool unique = form->indisunique && form->indisvalid && RelationGetIndexPredicate(index) == NIL;
+	List *columns = NIL;
+
+	for (int i = 0; unique && i < form->indnkeyatts; i++)
+	{
+		AttrNumber number = form->indkey.values[i];
+
+		unique = number > 0 && TupleDescAttr(RelationGetDescr(relation), number - 1)->attnotnull;
+		columns = lappend(columns, column_numbered(source, number));
+	}
+	index_close(index, AccessShareLock);
+	return unique ? columns : NIL;
+}
+
+static List *
+primary_key(const LshSource *source, Relation relation)
+{
+	Oid constraint;
+	Bitmapset *numbers = get_primary_key_attnos(source->relid, true, &constraint);
+
+	return numbers == NULL ? NIL : unique_columns(source, relation, get_constraint_index(constraint));
+}
+
+static void
+resolve_key(LshSource *source, Relation relation, List *names)
+{
+	List *indexes = RelationGetIndexList(relation);
+	ListCell *cell;
+
+	source->key_given = names != NIL;
+	source->key = source->key_given ? lsh_find_columns(source->columns, names, source->sql_name)
+									: primary_key(source, relation);
+	foreach (cell, source->key)
+		if (!source->key_given && !may_read(source, lfirst(cell)))
+		{
+			source->key = NIL;
+			break;
+		}
+
+	/* The indexes of a parent by inheritance say nothing about its children. */
+	if (source->key == NIL ||
+		(source->relkind != RELKIND_PARTITIONED_TABLE && relation->rd_rel->relhassubclass &&
+		 find_inheritance_children(source->relid, NoLock) != NIL))
+		return;
+	foreach (cell, indexes)
+	{
+		List *columns = unique_columns(source, relation, lfirst_oid(cell));
+
+		if (columns != NIL && list_difference_ptr(columns, source->key) == NIL)
+			source->key_is_unique = true;
+	}
+}
+
+/* Whether the column identifies or refers to a row, and so measures nothing. */
+static bool
+is_identifier(const LshSource *source, Relation relation, const LshColumn *column)
+{
+	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), column->number - 1);
+	ListCell *cell;
+
+	if (attribute->attidentity || list_member_ptr(source->key, column) ||
+		list_member_ptr(primary_key(source, relation), column))
+		return true;
+	if (attribute->atthasdef && !attribute->attgenerated)
+	{
+		Node *value = strip_implicit_coercions(build_column_default(relation, column->number));
+
+		if (IsA(value, FuncExpr) && ((FuncExpr *) value)->funcid == F_NEXTVAL)
+			return true;
+	}
+	foreach (cell, RelationGetFKeyList(relation))
+	{
+		const ForeignKeyCacheInfo *reference = lfirst(cell);
+
+		for (int i = 0; i < reference->nkeys; i++)
+			if (reference->conkey[i] == column->number)
+				return true;
+	}
+	return false;
+}
+
+static List *
+default_features(const LshSource *source, Relation relation, List *categorical)
+{
+	List *taken = NIL;
+	List *left = NIL;
+	ListCell *cell;
+
+	foreach (cell, source->columns)
+	{
+		LshColumn *column = lfirst(cell);
+		LshFeatureKind kind;
+
+		if (list_member_ptr(categorical, column) ||
+			(lsh_type_kind(column->type, &kind) && (kind == LSH_NUMBER || kind == LSH_ARRAY) &&
+			 column != source->weight && !list_member_ptr(source->groups, column) &&
+			 may_read(source, column) && !is_identifier(source, relation, column)))
+			taken = lappend(taken, column);
+		else
+			left = lappend(left, column);
+	}
+	if (taken == NIL)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("%s has no numeric columns to use as features", source->sql_name),
+				 errdetail("Its columns are %s.", lsh_column_list(left, "")),
+				 errhint("Name the features. If numbers were loaded as text, cast them in a view.")));
+	ereport(NOTICE, (errmsg("using features %s", lsh_column_list(taken, "")),
+					 left != NIL ? errdetail("Left out: %s.", lsh_column_list(left, "")) : 0));
+	return taken;
+}
+
+/* Everything but the features.  The caller closes the relation. */
+static LshSource *
+begin_source(Oid relid, const LshOptions *options, Relation *opened)
+{
+	LshSource *source = palloc0(sizeof(LshSource));
+	Relation relation = try_relation_open(relid, AccessShareLock);
+
+	if (relation == NULL)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+						errmsg("the relation with OID %u does not exist", relid)));
+	source->relid = relid;
+	source->relkind = relation->rd_rel->relkind;
+	source->name = pstrdup(RelationGetRelationName(relation));
+	source->sql_name = quote_qualified_identifier(
+		get_namespace_name_or_temp(RelationGetNamespace(relation)), source->name);
+	source->seed = options->seed;
+	if (source->relkind != RELKIND_RELATION && source->relkind != RELKIND_PARTITIONED_TABLE &&
+		source->relkind != RELKIND_VIEW && source->relkind != RELKIND_MATVIEW &&
+		source->relkind != RELKIND_FOREIGN_TABLE)
+		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+						errmsg("\"%s\" cannot be a source", source->name),
+						errhint("Name a table, view, materialized view or foreign table.")));
+
+	/* Each query checks its own columns.  This keeps messages from those with no right at all. */
+	if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK &&
+		pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT, ACLMASK_ANY) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(source->relkind), source->name);
+
+	source->columns = lsh_columns_of(RelationGetDescr(relation));
+	resolve_key(source, relation, options->key);
+	source->groups = lsh_find_columns(source->columns, options->by, source->sql_name);
+	if (options->weight_column != NULL)
+	{
+		source->weight = lsh_find_column(source->columns, options->weight_column, source->sql_name);
+		lsh_weight_type(source->weight->name, source->weight->type);
+	}
+	*opened = relation;
+	return source;
+}
+
+/* Any row will do, since a row of another length is an error.  With none, no length is wrong. */
+static int
+array_length(const LshSource *source, const LshColumn *column, const LshFeature *feature)
+{
+	const char *name = quote_identifier(column->name);
+	Datum value;
+
+	if (!lsh_query_value(psprintf("SELECT %s FROM %s WHERE %s IS NOT NULL LIMIT 1", name,
+								  source->sql_name, name),
+						 &value))
+		return 1;
+	return lsh_feature_length(feature, column->type, value);
+}
+
+LshSource *
+lsh_source_open(Oid relid, const LshOptions *options)
+{
+	Relation relation;
+	LshSource *source = begin_source(relid, options, &relation);
+	List *categorical = lsh_find_columns(source->columns, options->categorical, source->sql_name);
+	LshFeature *features;
+	ListCell *cell;
+
+	source->features = options->features != NIL
+						   ? lsh_find_columns(source->columns, options->features, source->sql_name)
+						   : default_features(source, relation, categorical);
+	relation_close(relation, NoLock);
+
+	features = lsh_features_of(source->features, categorical);
+	source->unlisted_text = palloc(sizeof(bool) * list_length(source->features));
+	foreach (cell, source->features)
+	{
+		int f = foreach_current_index(cell);
+
+		source->unlisted_text[f] = lsh_is_unlisted_text(lfirst(cell), categorical);
+		if (features[f].kind == LSH_ARRAY)
+			features[f].length = array_length(source, lfirst(cell), &features[f]);
+	}
+	source->space = lsh_space_create(features, list_length(source->features), options->metric,
+									 options->missing);
+	return source;
+}
+
+LshSource *
+lsh_source_open_as(Oid relid, LshSpace *space, const LshOptions *options)
+{
+	Relation relation;
+	LshSource *source = begin_source(relid, options, &relation);
+
+	source->space = space;
+	if (space->features[0].name == NULL)
+	{
+		/* A model of bare points takes the source's features in their order. */
+		source->features = default_features(source, relation, NIL);
+		if (list_length(source->features) != space->nfeatures)
+			ereport(ERROR,
+					(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					 errmsg("the model's features have no names, and %s has %d features where it has %d",
+							source->sql_name, list_length(source->features), space->nfeatures),
+					 errhint("Name them with the option \"features\" when making the model.")));
+	}
+	else
+		for (int f = 0; f < space->nfeatures; f++)
+			source->features =
+				lappend(source->features, lsh_find_column(source->columns, lsh_space_feature_name(space, f),
+														  source->sql_name));
+	relation_close(relation, NoLock);
+	return source;
+}
