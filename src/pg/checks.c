@@ -75,21 +75,23 @@ check_text_feature(const LshSketch *sketch, int f, double rows)
 	lsh_big_free(codes);
 
 	if (numbers > 0 && numbers >= NEARLY_ALL * present)
-		ereport(ERROR,
-				(errcode(ERRCODE_DATATYPE_MISMATCH),
-				 errmsg("text column \"%s\" holds numbers", name),
-				 errdetail("One of its values is \"%s\". As categories, 1 would be as far from 2 as from 100.",
-						   example),
-				 errhint("Cast it to a number in a view, or list it in the option \"categorical\".")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DATATYPE_MISMATCH), errmsg("text column \"%s\" holds numbers", name),
+			 errdetail(
+				 "One of its values is \"%s\". As categories, 1 would be as far from 2 as from 100.",
+				 example),
+			 errhint("Cast it to a number in a view, or list it in the option \"categorical\".")));
 
 	/* Both rows of a pair are in the sample with the square of one's chance. */
 	if (rows > 0 && count >= LEAST_ROWS_FOR_IDS &&
 		count - distinct <= (1 - NEARLY_ALL) * count * fmin(sketch->count / rows, 1))
-		ereport(ERROR,
-				(errcode(ERRCODE_DATATYPE_MISMATCH),
-				 errmsg("text column \"%s\" has nearly all distinct values", name),
-				 errdetail("%d rows have %d values, so it cannot group them.", count, distinct),
-				 errhint("Leave it out of the features, or list it in the option \"categorical\".")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DATATYPE_MISMATCH),
+			 errmsg("text column \"%s\" has nearly all distinct values", name),
+			 errdetail("%d rows have %d values, so it cannot group them.", count, distinct),
+			 errhint("Leave it out of the features, or list it in the option \"categorical\".")));
 }
 
 void
@@ -115,7 +117,8 @@ worst_feature(const LshSpace *space, const LshTally *tally)
 static const char *
 unusable(const LshSpace *space)
 {
-	return space->metric == LSH_COSINE ? "NULL, NaN, infinite or a zero vector" : "NULL, NaN or infinite";
+	return space->metric == LSH_COSINE ? "NULL, NaN, infinite or a zero vector"
+									   : "NULL, NaN or infinite";
 }
 
 void
@@ -123,9 +126,9 @@ lsh_check_skipped(const LshSpace *space, const LshTally *tally)
 {
 	if ((double) tally->skipped > WARNED_SHARE * (double) (tally->rows + tally->skipped))
 		ereport(WARNING,
-				(errmsg("skipped %lld of %lld rows, mostly because %s is %s", (long long) tally->skipped,
-						(long long) (tally->rows + tally->skipped), worst_feature(space, tally),
-						unusable(space)),
+				(errmsg("skipped %lld of %lld rows, mostly because %s is %s",
+						(long long) tally->skipped, (long long) (tally->rows + tally->skipped),
+						worst_feature(space, tally), unusable(space)),
 				 errhint("Leave that column out, or set the option \"missing\" to \"mean\".")));
 }
 
@@ -135,14 +138,14 @@ lsh_report_no_rows(const LshSketch *sketch, const char *what)
 	const LshSpace *space = sketch->design.space;
 	const LshTally *tally = &sketch->tally;
 
-	ereport(ERROR,
-			(errcode(ERRCODE_DATA_EXCEPTION), errmsg("%s has no usable rows", what),
-			 tally->rows > 0 ? errdetail("Every weight is zero.")
-			 : tally->skipped > 0
-				 ? errdetail("All %lld rows were skipped, mostly because %s is %s.",
-							 (long long) tally->skipped, worst_feature(space, tally), unusable(space))
-				 : errdetail("It is empty."),
-			 errhint("A fit needs at least one row with a value for every feature.")));
+	ereport(ERROR, (errcode(ERRCODE_DATA_EXCEPTION), errmsg("%s has no usable rows", what),
+					tally->rows > 0 ? errdetail("Every weight is zero.")
+					: tally->skipped > 0
+						? errdetail("All %lld rows were skipped, mostly because %s is %s.",
+									(long long) tally->skipped, worst_feature(space, tally),
+									unusable(space))
+						: errdetail("It is empty."),
+					errhint("A fit needs at least one row with a value for every feature.")));
 }
 
 void

@@ -8,7 +8,8 @@
  * Refuse text features that are really numbers or, if "rows" is the size of the table and not 0,
  * identifiers.  "unlisted_text" says by feature which to look at, and may be NULL.
  */
-extern void lsh_check_text_features(const LshSketch *sketch, const bool *unlisted_text, double rows);
+extern void lsh_check_text_features(const LshSketch *sketch, const bool *unlisted_text,
+									double rows);
 
 /* Warn if many rows were skipped, and name the main cause. */
 extern void lsh_check_skipped(const LshSpace *space, const LshTally *tally);

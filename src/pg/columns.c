@@ -69,13 +69,15 @@ lsh_find_column(List *columns, const char *name, const char *owner)
 						errmsg("column name \"%s\" is ambiguous in %s", name, owner),
 						errhint("Spell it as one of %s.", lsh_column_list(alike, ""))));
 	if (alike == NIL)
-		ereport(ERROR,
-				(errcode(ERRCODE_UNDEFINED_COLUMN),
-				 errmsg("column \"%s\" does not exist in %s", name, owner),
-				 errdetail("Its columns are %s%s.",
-						   lsh_column_list(list_truncate(list_copy(columns), MOST_LISTED), ""),
-						   list_length(columns) > MOST_LISTED ? " and more" : ""),
-				 errhint("Give the name of a column, not an expression. To compute one, make a view.")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_UNDEFINED_COLUMN),
+			 errmsg("column \"%s\" does not exist in %s", name, owner),
+			 errdetail("Its columns are %s%s.",
+					   lsh_column_list(list_truncate(list_copy(columns), MOST_LISTED), ""),
+					   list_length(columns) > MOST_LISTED ? " and more" : ""),
+			 errhint(
+				 "Give the name of a column, not an expression. To compute one, make a view.")));
 	return linitial(alike);
 }
 
@@ -123,7 +125,8 @@ lsh_features_of(List *chosen, List *categorical)
 bool
 lsh_is_unlisted_text(const LshColumn *column, List *categorical)
 {
-	return TypeCategory(column->type) == TYPCATEGORY_STRING && !list_member_ptr(categorical, column);
+	return TypeCategory(column->type) == TYPCATEGORY_STRING &&
+		   !list_member_ptr(categorical, column);
 }
 
 char *

@@ -32,7 +32,8 @@ extern List *lsh_find_columns(List *columns, List *names, const char *owner);
 /* The features of these columns.  Arrays have length 1, for the caller to correct. */
 extern LshFeature *lsh_features_of(List *chosen, List *categorical);
 
-/* Whether the column is text, so that it may be numbers or ids by mistake, and is not in the list. */
+/* Whether the column is text, so that it may be numbers or ids by mistake, and is not in the list.
+ */
 extern bool lsh_is_unlisted_text(const LshColumn *column, List *categorical);
 
 /* Quoted names with commas between, each after "prefix". */

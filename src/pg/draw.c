@@ -81,14 +81,15 @@ check_key(const LshSource *source)
 	Datum repeated;
 
 	if (lsh_query_value(
-			psprintf("SELECT ROW(%s)::pg_catalog.text FROM %s GROUP BY %s HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1 LIMIT 1",
-					 key, source->sql_name, key),
+			psprintf(
+				"SELECT ROW(%s)::pg_catalog.text FROM %s GROUP BY %s HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1 LIMIT 1",
+				key, source->sql_name, key),
 			&repeated))
-		ereport(ERROR,
-				(errcode(ERRCODE_UNIQUE_VIOLATION),
-				 errmsg("the key of %s is not unique", source->sql_name),
-				 errdetail("Key (%s)=%s is in more than one row.", key, TextDatumGetCString(repeated)),
-				 errhint("Give a key that identifies one row.")));
+		ereport(ERROR, (errcode(ERRCODE_UNIQUE_VIOLATION),
+						errmsg("the key of %s is not unique", source->sql_name),
+						errdetail("Key (%s)=%s is in more than one row.", key,
+								  TextDatumGetCString(repeated)),
+						errhint("Give a key that identifies one row.")));
 }
 
 /* Scan until the sketch is one that any other plan would also have given. */
@@ -198,8 +199,8 @@ lsh_sketch_source(LshSource *source, const LshOptions *options, double margin, i
 	{
 		LshPicks picks = lsh_pick(pilot, LSH_PILOT_ROWS, NULL, options->seed);
 
-		*size = lsh_design_from_pilot(&design, lsh_sample_create(pilot, &picks, options, false), rows,
-									  options);
+		*size = lsh_design_from_pilot(&design, lsh_sample_create(pilot, &picks, options, false),
+									  rows, options);
 	}
 	design.size = (int) fmin(fmax(design.size * margin, least), 2.0 * LSH_MAX_SAMPLE_SIZE);
 	if (design.sampler != LSH_UNIFORM)

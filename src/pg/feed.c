@@ -142,7 +142,8 @@ hash_referenced(Datum value, int length)
 		return hash_bytes_extended((unsigned char *) DatumGetPointer(value),
 								   (int) datumGetSize(value, false, length), 0);
 	plain = PG_DETOAST_DATUM_PACKED(value);
-	hash = hash_bytes_extended((unsigned char *) VARDATA_ANY(plain), (int) VARSIZE_ANY_EXHDR(plain), 0);
+	hash = hash_bytes_extended((unsigned char *) VARDATA_ANY(plain), (int) VARSIZE_ANY_EXHDR(plain),
+							   0);
 	if (PointerGetDatum(plain) != value)
 		pfree(plain);
 	return hash;
@@ -232,8 +233,8 @@ group_of(const LshFeed *feed, const Datum *values, const bool *nulls)
 	{
 		int column = lfirst_int(cell);
 		int i = foreach_current_index(cell);
-		double code =
-			nulls[column] ? LSH_NULL_CODE : lsh_read_category(feed->group_readers[i], values[column]);
+		double code = nulls[column] ? LSH_NULL_CODE
+									: lsh_read_category(feed->group_readers[i], values[column]);
 
 		group = i == 0 ? code : (double) (lsh_hash_double((uint64) group, code) >> 12);
 	}

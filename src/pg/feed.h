@@ -25,7 +25,8 @@ typedef struct LshRowIds LshRowIds;
 
 /* "types" has one entry for each of the layout's columns. */
 extern LshRowIds *lsh_row_ids_create(const LshLayout *layout, const Oid *types);
-extern uint64 lsh_row_id(const LshRowIds *ids, const Datum *values, const bool *nulls, uint64 place);
+extern uint64 lsh_row_id(const LshRowIds *ids, const Datum *values, const bool *nulls,
+						 uint64 place);
 
 typedef struct LshFeed LshFeed;
 

@@ -5,6 +5,7 @@
 
 #include "utils/memutils.h"
 
+#include "cluster/anomaly.h"
 #include "cluster/totals.h"
 #include "pg/arguments.h"
 #include "pg/checks.h"
@@ -15,7 +16,8 @@
 #include "pg/scan.h"
 #include "sample/pilot.h"
 
-/* Without a sampler and without max_iter, a table too large to hold is scanned at most this often. */
+/* Without a sampler and without max_iter, a table too large to hold is scanned at most this often.
+ */
 #define MOST_PASSES 100
 
 static LshSample *
@@ -73,18 +75,20 @@ lsh_fit(LshSource *source, const LshOptions *options)
 	LshModel *model = lsh_solve(sample, options);
 	bool every_row = options->sampler == LSH_EVERY_ROW && !sample->whole;
 	int passes = options->refine_passes;
+	bool refined;
 	Datum stored;
 
-	lsh_sample_free(sample);
-	lsh_sketch_free(sample->sketch);
 	if (every_row)
 		passes = Max(passes, options->max_iter > 0 ? options->max_iter : MOST_PASSES);
-	for (bool moved = model->kind == LSH_CENTER_MEAN; moved && passes > 0; passes--)
+	refined = passes > 0 && model->kind == LSH_CENTER_MEAN;
+	for (bool moved = refined; moved && passes > 0; passes--)
 	{
 		moved = refine(&scanned, model, options->prune);
 		if (every_row)
 			model->converged = !moved;
 	}
+	if (refined && options->contamination > 0)
+		lsh_fit_threshold(model, sample, NULL, options->contamination);
 
 	stored = lsh_model_to_datum(model);
 	MemoryContextSwitchTo(caller);

@@ -149,12 +149,17 @@ read_numeric(Datum value)
 	struct varlena *stored = (struct varlena *) DatumGetPointer(value);
 	struct varlena *plain;
 	double result;
+	char *text;
 
 	if (!VARATT_IS_EXTERNAL(stored) && !VARATT_IS_COMPRESSED(stored) &&
 		read_short_numeric(VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored), &result))
 		return result;
+
+	/* Unlike the cast, strtod gives infinity or zero for a number out of range, and no error. */
 	plain = pg_detoast_datum(stored);
-	result = DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, PointerGetDatum(plain)));
+	text = DatumGetCString(DirectFunctionCall1(numeric_out, PointerGetDatum(plain)));
+	result = strtod(text, NULL);
+	pfree(text);
 	if (plain != stored)
 		pfree(plain);
 	return result;
@@ -232,15 +237,16 @@ read_array_slowly(Oid element, struct varlena *stored, int expected, double *num
 	return count;
 }
 
-#define WIDEN_INTEGERS(type) \
-	for (int i = 0; i < expected; i++) \
-	{ \
-		type integer; \
-		memcpy(&integer, data + i * sizeof(type), sizeof(type)); \
-		numbers[i] = (double) integer; \
+#define WIDEN_INTEGERS(type)                                                                       \
+	for (int i = 0; i < expected; i++)                                                             \
+	{                                                                                              \
+		type integer;                                                                              \
+		memcpy(&integer, data + i * sizeof(type), sizeof(type));                                   \
+		numbers[i] = (double) integer;                                                             \
 	}
 
-/* Read where it lies.  A small array has a short header, and PostgreSQL would copy it to align it. */
+/* Read where it lies.  A small array has a short header, and PostgreSQL would copy it to align it.
+ */
 static int
 read_array(Oid element, struct varlena *stored, int expected, double *numbers)
 {

@@ -54,7 +54,8 @@ lsh_point_arg(FunctionCallInfo fcinfo, int argno)
 	if (!OidIsValid(arg->declared))
 		elog(ERROR, "could not determine the type of the point");
 	arg->is_row = type_is_rowtype(arg->declared);
-	arg->shape_context = AllocSetContextCreate(arg->context, "lshsample point", ALLOCSET_SMALL_SIZES);
+	arg->shape_context =
+		AllocSetContextCreate(arg->context, "lshsample point", ALLOCSET_SMALL_SIZES);
 	arg->reader_context =
 		AllocSetContextCreate(arg->context, "lshsample reader", ALLOCSET_SMALL_SIZES);
 	return arg;
@@ -149,10 +150,11 @@ take_apart(LshPointArg *arg, Datum value)
 static void
 report_count(const char *what, int given, int wanted)
 {
-	ereport(ERROR,
-			(errcode(ERRCODE_DATA_EXCEPTION),
-			 errmsg("the point has %d values where %d %s are expected", given, wanted, what),
-			 errhint("Give one value for each feature, in order, or a row with the features' names.")));
+	ereport(
+		ERROR,
+		(errcode(ERRCODE_DATA_EXCEPTION),
+		 errmsg("the point has %d values where %d %s are expected", given, wanted, what),
+		 errhint("Give one value for each feature, in order, or a row with the features' names.")));
 }
 
 /* The fields of an anonymous row, under the names that options->features gives them. */
@@ -167,7 +169,8 @@ name_fields(const LshPointArg *arg, const LshOptions *options)
 	if (list_length(options->features) != list_length(columns))
 		report_count("features", list_length(columns), list_length(options->features));
 	foreach (cell, columns)
-		((LshColumn *) lfirst(cell))->name = list_nth(options->features, foreach_current_index(cell));
+		((LshColumn *) lfirst(cell))->name =
+			list_nth(options->features, foreach_current_index(cell));
 	return columns;
 }
 
@@ -193,8 +196,9 @@ lsh_point_describe(LshPointArg *arg, Datum value, const LshOptions *options)
 		arg->weight_field = weight->number - 1;
 	}
 	if (chosen == NIL)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("the point has no features"),
-						errhint("Pass an array, or a row such as ROW(a, b).")));
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("the point has no features"),
+				 errhint("Pass an array, or a row such as ROW(a, b).")));
 
 	features = lsh_features_of(chosen, categorical);
 	arg->unlisted_text = palloc(sizeof(bool) * list_length(chosen));
@@ -242,10 +246,12 @@ match_by_name(const LshPointArg *arg)
 		LshColumn *column = lsh_column_named(arg->columns, name);
 
 		if (column == NULL)
-			ereport(ERROR, (errcode(ERRCODE_UNDEFINED_COLUMN),
-							errmsg("the row has no column \"%s\"", name),
-							errdetail("Its columns are %s.", lsh_column_list(arg->columns, "")),
-							errhint("A row is matched to the features by exact name. ROW(a, b) is matched by position.")));
+			ereport(
+				ERROR,
+				(errcode(ERRCODE_UNDEFINED_COLUMN), errmsg("the row has no column \"%s\"", name),
+				 errdetail("Its columns are %s.", lsh_column_list(arg->columns, "")),
+				 errhint(
+					 "A row is matched to the features by exact name. ROW(a, b) is matched by position.")));
 		matched = lappend(matched, column);
 	}
 	return matched;
@@ -269,7 +275,8 @@ match_by_position(const LshPointArg *arg, List *fields)
 	{
 		int f = foreach_current_index(cell);
 		LshFeatureKind kind;
-		bool is_array = lsh_type_kind(((LshColumn *) lfirst(cell))->type, &kind) && kind == LSH_ARRAY;
+		bool is_array =
+			lsh_type_kind(((LshColumn *) lfirst(cell))->type, &kind) && kind == LSH_ARRAY;
 
 		arrays += is_array;
 		alike = alike && is_array == (space->features[f].kind == LSH_ARRAY);
@@ -310,7 +317,8 @@ make_reader(LshPointArg *arg)
 	{
 		/* In an anonymous row, lsh_point_describe has found it. */
 		weight = arg->named ? lsh_find_column(arg->columns, arg->weight_name, ROW_OWNER)
-							: list_nth(arg->columns, Min(arg->weight_field, list_length(arg->columns) - 1));
+							: list_nth(arg->columns,
+									   Min(arg->weight_field, list_length(arg->columns) - 1));
 		arg->weight_field = weight->number - 1;
 		arg->weight_type = lsh_weight_type(arg->weight_name, weight->type);
 	}

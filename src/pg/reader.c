@@ -42,11 +42,13 @@ lsh_feature_of(char *name, Oid type, bool categorical)
 	LshFeature feature = {.name = name, .kind = LSH_CATEGORY, .length = 1};
 
 	if (!categorical && !lsh_type_kind(type, &feature.kind))
-		ereport(ERROR,
-				(errcode(ERRCODE_DATATYPE_MISMATCH),
-				 errmsg("\"%s\" has type %s, which cannot be a feature", name ? name : "x",
-						format_type_be(type)),
-				 errhint("Features are numbers, times, numeric arrays, vectors or categories. Cast it in a view, or list it in the option \"categorical\".")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DATATYPE_MISMATCH),
+			 errmsg("\"%s\" has type %s, which cannot be a feature", name ? name : "x",
+					format_type_be(type)),
+			 errhint(
+				 "Features are numbers, times, numeric arrays, vectors or categories. Cast it in a view, or list it in the option \"categorical\".")));
 	return feature;
 }
 
@@ -59,9 +61,10 @@ lsh_feature_length(const LshFeature *feature, Oid type, Datum value)
 	lsh_number_type(type, &number);
 	length = lsh_read_numbers(&number, value, -1, NULL);
 	if (length == 0)
-		ereport(ERROR, (errcode(ERRCODE_DATA_EXCEPTION),
-						errmsg("\"%s\" holds an array of length 0", feature->name ? feature->name : "x"),
-						errhint("Use NULL for a missing point.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_DATA_EXCEPTION),
+				 errmsg("\"%s\" holds an array of length 0", feature->name ? feature->name : "x"),
+				 errhint("Use NULL for a missing point.")));
 	return length;
 }
 
@@ -70,7 +73,8 @@ lsh_weight_type(const char *column, Oid type)
 {
 	LshNumberType number;
 
-	if (!lsh_number_type(type, &number) || (number.kind != LSH_NUMBER && number.kind != LSH_INTERVAL))
+	if (!lsh_number_type(type, &number) ||
+		(number.kind != LSH_NUMBER && number.kind != LSH_INTERVAL))
 		ereport(ERROR, (errcode(ERRCODE_DATATYPE_MISMATCH),
 						errmsg("weight column \"%s\" has type %s, which is not a number", column,
 							   format_type_be(type)),
@@ -121,14 +125,15 @@ lsh_reader_create(const LshSpace *space, const Oid *types, const int *columns, L
 		cell->offset = feature->offset;
 		if (feature->kind == LSH_CATEGORY)
 			cell->category = lsh_category_reader(types[f], names);
-		else if (!lsh_number_type(types[f], &cell->type) || !can_read(feature->kind, cell->type.kind))
-			ereport(ERROR,
-					(errcode(ERRCODE_DATATYPE_MISMATCH),
-					 errmsg("feature \"%s\" cannot be read from type %s",
-							lsh_space_feature_name(space, f), format_type_be(types[f])),
-					 errhint("Cast it to %s.", feature->kind == LSH_ARRAY	  ? "a numeric array"
-											   : feature->kind == LSH_NUMBER ? "a number"
-																			  : "the type that was fitted")));
+		else if (!lsh_number_type(types[f], &cell->type) ||
+				 !can_read(feature->kind, cell->type.kind))
+			ereport(ERROR, (errcode(ERRCODE_DATATYPE_MISMATCH),
+							errmsg("feature \"%s\" cannot be read from type %s",
+								   lsh_space_feature_name(space, f), format_type_be(types[f])),
+							errhint("Cast it to %s.", feature->kind == LSH_ARRAY ? "a numeric array"
+													  : feature->kind == LSH_NUMBER
+														  ? "a number"
+														  : "the type that was fitted")));
 		if (cell->category != NULL || cell->type.container != LSH_SCALAR ||
 			cell->type.element != reader->common_type)
 			reader->common_type = InvalidOid;
@@ -181,7 +186,8 @@ lsh_reader_read(LshReader *reader, const Datum *values, const bool *nulls, doubl
 		bool is_null = nulls[cell->column];
 
 		if (cell->category != NULL)
-			point[cell->offset] = is_null ? LSH_NULL_CODE : lsh_read_category(cell->category, value);
+			point[cell->offset] =
+				is_null ? LSH_NULL_CODE : lsh_read_category(cell->category, value);
 		else if (cell->type.container != LSH_SCALAR)
 			read_array(reader, f, value, is_null, point + cell->offset);
 		else

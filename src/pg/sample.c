@@ -50,11 +50,12 @@ source_of(FunctionCallInfo fcinfo)
 	Oid relid = get_typ_typrelid(type);
 
 	if (!OidIsValid(relid))
-		ereport(ERROR,
-				(errcode(ERRCODE_DATATYPE_MISMATCH),
-				 errmsg("the source of a sample must be given by its row type, not as %s",
-						format_type_be(type)),
-				 errhint("For a table called readings, write lshsample.sample(NULL::readings, ...).")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DATATYPE_MISMATCH),
+			 errmsg("the source of a sample must be given by its row type, not as %s",
+					format_type_be(type)),
+			 errhint("For a table called readings, write lshsample.sample(NULL::readings, ...).")));
 	return relid;
 }
 
@@ -100,8 +101,9 @@ draw_pruned(LshSource *source, const LshOptions *options, int *size, bool **excl
 		if (whole || clean >= *size || least >= 2.0 * LSH_MAX_SAMPLE_SIZE)
 		{
 			if (pruned > 0)
-				ereport(NOTICE, (errmsg("pruned %s%.0f of %lld rows as noise", whole ? "" : "about ",
-										pruned, (long long) sketch->tally.rows)));
+				ereport(NOTICE,
+						(errmsg("pruned %s%.0f of %lld rows as noise", whole ? "" : "about ",
+								pruned, (long long) sketch->tally.rows)));
 			return sketch;
 		}
 		least = fmin(1.5 * sketch->count * *size / (clean + 1.0), 2.0 * LSH_MAX_SAMPLE_SIZE);
@@ -235,8 +237,13 @@ PG_FUNCTION_INFO_V1(lsh_sql_sample);
 Datum
 lsh_sql_sample(PG_FUNCTION_ARGS)
 {
-	const LshPositions positions = {
-		.features = 2, .sample_size = 3, .sampler = 4, .prune = 5, .seed = 6, .key = 7, .options = 8};
+	const LshPositions positions = {.features = 2,
+									.sample_size = 3,
+									.sampler = 4,
+									.prune = 5,
+									.seed = 6,
+									.key = 7,
+									.options = 8};
 	Oid relid = source_of(fcinfo);
 	LshOptions *options = lsh_arguments(fcinfo, LSH_CALL_SAMPLE, positions);
 	LshSource *source = lsh_source_open(relid, options);

@@ -218,7 +218,8 @@ sketch_of_places(int wanted)
 	LshDesign design;
 
 	*feature = (LshFeature){.kind = LSH_NUMBER, .length = 1};
-	design = lsh_design_uniform(lsh_space_create(feature, 1, LSH_EUCLIDEAN, LSH_MISSING_SKIP), wanted);
+	design =
+		lsh_design_uniform(lsh_space_create(feature, 1, LSH_EUCLIDEAN, LSH_MISSING_SKIP), wanted);
 	design.deferred = true;
 	return lsh_sketch_create(&design);
 }

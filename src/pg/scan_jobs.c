@@ -65,4 +65,5 @@ totals_space(const void *state)
 	return lsh_totals_model(state)->space;
 }
 
-const LshJob lsh_totals_job = {totals_walk_setup, totals_add, totals_walk_result, totals_space, NULL};
+const LshJob lsh_totals_job = {totals_walk_setup, totals_add, totals_walk_result, totals_space,
+							   NULL};

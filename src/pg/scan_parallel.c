@@ -65,7 +65,8 @@ participate(List *heaps, const LshLayout *layout, pg_atomic_uint64 *next_run, co
 			if (cursor == NULL)
 				cursor = lsh_heap_open(heap, foreach_current_index(cell), layout, job, state);
 			lsh_progress_update((int64) Min(run * length, total), (int64) total);
-			lsh_heap_read(cursor, (BlockNumber) first, (BlockNumber) Min(length, heap->blocks - first));
+			lsh_heap_read(cursor, (BlockNumber) first,
+						  (BlockNumber) Min(length, heap->blocks - first));
 		}
 		if (cursor != NULL)
 			lsh_heap_close(cursor);
@@ -192,7 +193,8 @@ scan_in_parallel(const LshScanPlan *plan, const LshJob *job, void *state, int wo
 	WaitForParallelWorkersToFinish(parallel);
 	for (int worker = 0; worker < parallel->nworkers_launched; worker++)
 	{
-		BufFile *file = BufFileOpenFileSet(&shared->results.fs, result_name(worker), O_RDONLY, false);
+		BufFile *file =
+			BufFileOpenFileSet(&shared->results.fs, result_name(worker), O_RDONLY, false);
 
 		codec = lsh_codec_from_file(file, "scan result");
 		job->walk_result(codec, state);

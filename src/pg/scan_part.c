@@ -10,7 +10,8 @@
 #include "pg/compat.h"
 #include "pg/scan_part.h"
 
-/* Raised whenever a setup or a result is laid out differently, since shards may run other releases. */
+/* Raised whenever a setup or a result is laid out differently, since shards may run other releases.
+ */
 #define PROTOCOL 1
 
 /* More columns than an aggregate can take are passed as one row. */
@@ -71,7 +72,8 @@ lsh_part_query(const LshSource *source, const char *relation, const char *setup)
 void
 lsh_part_add(const bytea *result, const LshJob *job, void *state)
 {
-	LshCodec *codec = lsh_codec_from_bytes(VARDATA_ANY(result), VARSIZE_ANY_EXHDR(result), "scan result");
+	LshCodec *codec =
+		lsh_codec_from_bytes(VARDATA_ANY(result), VARSIZE_ANY_EXHDR(result), "scan result");
 
 	job->walk_result(codec, state);
 	lsh_codec_finish(codec);
@@ -109,8 +111,8 @@ begin_feed(Part *part, FunctionCallInfo fcinfo)
 	{
 		HeapTupleHeader row = PG_GETARG_HEAPTUPLEHEADER(2);
 
-		part->row =
-			lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(row), HeapTupleHeaderGetTypMod(row));
+		part->row = lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(row),
+												HeapTupleHeaderGetTypMod(row));
 	}
 	if (count != (part->row != NULL ? part->row->natts : PG_NARGS() - 2))
 		report_columns();
@@ -220,8 +222,9 @@ lsh_sql_part_combine(PG_FUNCTION_ARGS)
 	caller = MemoryContextSwitchTo(lsh_aggregate_context(fcinfo));
 	if (part == NULL)
 		part = begin_part(setup);
-	codec = lsh_codec_from_bytes((char *) setup + VARSIZE_ANY(setup),
-								 VARSIZE(serialized) - VARHDRSZ - VARSIZE_ANY(setup), "scan result");
+	codec =
+		lsh_codec_from_bytes((char *) setup + VARSIZE_ANY(setup),
+							 VARSIZE(serialized) - VARHDRSZ - VARSIZE_ANY(setup), "scan result");
 	part->job->walk_result(codec, part->state);
 	lsh_codec_finish(codec);
 	MemoryContextSwitchTo(caller);

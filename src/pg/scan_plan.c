@@ -191,7 +191,8 @@ lsh_scan_query(const LshSource *source, const char *relation, bool whole_rows)
 						 quote_identifier(((LshColumn *) list_nth(plan->columns, i))->name), i);
 	if (source->numbered)
 		appendStringInfo(
-			&sql, ", pg_catalog.row_number() OVER (PARTITION BY pg_catalog.record_send(ROW(%s))) AS c%d",
+			&sql,
+			", pg_catalog.row_number() OVER (PARTITION BY pg_catalog.record_send(ROW(%s))) AS c%d",
 			lsh_column_list(plan->columns, ""), count);
 	appendStringInfo(&sql, " FROM %s", relation);
 	return sql.data;

@@ -3,8 +3,8 @@
  *
  * The planner is asked for a plan of the columns that we need.  If that plan only reads heap tables
  * in sequence, perhaps with a filter and computed columns, we read those tables ourselves: it is
- * faster, lets a pilot read a few blocks, and gives rows an address.  That covers tables, partitions,
- * row security and simple views.  Any other plan is left to the executor.
+ * faster, lets a pilot read a few blocks, and gives rows an address.  That covers tables,
+ * partitions, row security and simple views.  Any other plan is left to the executor.
  */
 #ifndef LSH_SCAN_PLAN_H
 #define LSH_SCAN_PLAN_H

@@ -85,7 +85,8 @@ primary_key(const LshSource *source, Relation relation)
 	Oid constraint;
 	Bitmapset *numbers = get_primary_key_attnos(source->relid, true, &constraint);
 
-	return numbers == NULL ? NIL : unique_columns(source, relation, get_constraint_index(constraint));
+	return numbers == NULL ? NIL
+						   : unique_columns(source, relation, get_constraint_index(constraint));
 }
 
 static void
@@ -167,11 +168,12 @@ default_features(const LshSource *source, Relation relation, List *categorical)
 			left = lappend(left, column);
 	}
 	if (taken == NIL)
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg("%s has no numeric columns to use as features", source->sql_name),
-				 errdetail("Its columns are %s.", lsh_column_list(left, "")),
-				 errhint("Name the features. If numbers were loaded as text, cast them in a view.")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			 errmsg("%s has no numeric columns to use as features", source->sql_name),
+			 errdetail("Its columns are %s.", lsh_column_list(left, "")),
+			 errhint("Name the features. If numbers were loaded as text, cast them in a view.")));
 	ereport(NOTICE, (errmsg("using features %s", lsh_column_list(taken, "")),
 					 left != NIL ? errdetail("Left out: %s.", lsh_column_list(left, "")) : 0));
 	return taken;
@@ -219,7 +221,7 @@ begin_source(Oid relid, const LshOptions *options, Relation *opened)
 
 /* Any row will do, since a row of another length is an error.  With none, no length is wrong. */
 static int
-array_length(const LshSource *source, const LshColumn *column, const LshFeature *feature)
+length_of_arrays(const LshSource *source, const LshColumn *column, const LshFeature *feature)
 {
 	const char *name = quote_identifier(column->name);
 	Datum value;
@@ -253,7 +255,7 @@ lsh_source_open(Oid relid, const LshOptions *options)
 
 		source->unlisted_text[f] = lsh_is_unlisted_text(lfirst(cell), categorical);
 		if (features[f].kind == LSH_ARRAY)
-			features[f].length = array_length(source, lfirst(cell), &features[f]);
+			features[f].length = length_of_arrays(source, lfirst(cell), &features[f]);
 	}
 	source->space = lsh_space_create(features, list_length(source->features), options->metric,
 									 options->missing);
@@ -272,17 +274,19 @@ lsh_source_open_as(Oid relid, LshSpace *space, const LshOptions *options)
 		/* A model of bare points takes the source's features in their order. */
 		source->features = default_features(source, relation, NIL);
 		if (list_length(source->features) != space->nfeatures)
-			ereport(ERROR,
-					(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					 errmsg("the model's features have no names, and %s has %d features where it has %d",
-							source->sql_name, list_length(source->features), space->nfeatures),
-					 errhint("Name them with the option \"features\" when making the model.")));
+			ereport(
+				ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg(
+					 "the model's features have no names, and %s has %d features where it has %d",
+					 source->sql_name, list_length(source->features), space->nfeatures),
+				 errhint("Name them with the option \"features\" when making the model.")));
 	}
 	else
 		for (int f = 0; f < space->nfeatures; f++)
-			source->features =
-				lappend(source->features, lsh_find_column(source->columns, lsh_space_feature_name(space, f),
-														  source->sql_name));
+			source->features = lappend(
+				source->features, lsh_find_column(source->columns, lsh_space_feature_name(space, f),
+												  source->sql_name));
 	relation_close(relation, NoLock);
 	return source;
 }

@@ -21,9 +21,9 @@ typedef struct LshSource
 
 	/* How it is scanned; see scan.h. */
 	uint64 seed;
-	bool key_given;		/* by the caller, not by the primary key */
-	bool whole_rows;	/* the caller will fetch rows with all their columns */
-	bool numbered;		/* equal rows are told apart by numbering them, which takes a sort */
+	bool key_given;			  /* by the caller, not by the primary key */
+	bool whole_rows;		  /* the caller will fetch rows with all their columns */
+	bool numbered;			  /* equal rows are told apart by numbering them, which takes a sort */
 	struct LshScanPlan *plan; /* made by the first scan */
 } LshSource;
 

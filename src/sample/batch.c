@@ -13,10 +13,11 @@
 /* A batch remembers up to about this many categories, so that it seldom copies their text. */
 #define MOST_NAMES 16384
 
-static LshBatch *
-create(const LshSpace *space, int rows, bool weights, bool groups)
+LshBatch *
+lsh_batch_create(const LshSpace *space, bool weights, bool groups)
 {
 	LshBatch *batch = palloc0(sizeof(LshBatch));
+	int rows = Min(Max(BATCH_NUMBERS / space->width / LSH_TILE, 1) * LSH_TILE, LSH_BATCH_ROWS);
 
 	batch->capacity = rows;
 	batch->points = palloc0(sizeof(double) * (rows * space->width + LSH_FOLD_BLOCK));
@@ -26,20 +27,6 @@ create(const LshSpace *space, int rows, bool weights, bool groups)
 	batch->places = palloc0(sizeof(uint64) * rows);
 	batch->names = lsh_names_create();
 	return batch;
-}
-
-LshBatch *
-lsh_batch_create(const LshSpace *space, bool weights, bool groups)
-{
-	int tiles = Max(BATCH_NUMBERS / space->width / LSH_TILE, 1);
-
-	return create(space, Min(tiles * LSH_TILE, LSH_BATCH_ROWS), weights, groups);
-}
-
-LshBatch *
-lsh_batch_create_small(const LshSpace *space, bool weights)
-{
-	return create(space, LSH_TILE, weights, false);
 }
 
 void

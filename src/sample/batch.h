@@ -29,9 +29,6 @@ typedef struct LshTally
 
 extern LshBatch *lsh_batch_create(const LshSpace *space, bool weights, bool groups);
 
-/* The same for a tile of rows, for callers that may hold many batches. */
-extern LshBatch *lsh_batch_create_small(const LshSpace *space, bool weights);
-
 /* Empty the batch, and its names too if they have grown many. */
 extern void lsh_batch_reset(LshBatch *batch);
 

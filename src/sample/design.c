@@ -20,6 +20,9 @@
 #define ROWS_PER_CLUSTER 256
 #define MOST_DEFAULT_SAMPLE (1 << 19)
 
+/* A threshold set from this many flagged rows flags within about a tenth of the share asked for. */
+#define FLAGGED_ROWS 400
+
 /* Without a sampler, a table of up to this many numbers is held whole; others are rescanned. */
 #define MOST_NUMBERS_HELD (1 << 26)
 
@@ -48,17 +51,25 @@ lsh_hashing_default(double width)
 }
 
 LshHashing
-lsh_hashing_for(const LshOptions *options, double width, double rows)
+lsh_hashing_change(LshHashing hashing, const LshOptions *options)
 {
-	LshHashing hashing = lsh_hashing_default(isnan(options->width) ? width : options->width);
-
-	hashing.seed = options->seed;
+	if (!isnan(options->width))
+		hashing.width = fmax(options->width, DBL_MIN);
 	if (options->hashes > 0)
 		hashing.hashes = options->hashes;
 	if (options->tables > 0)
 		hashing.tables = options->tables;
 	if (!isnan(options->density_exponent))
 		hashing.exponent = options->density_exponent;
+	return hashing;
+}
+
+LshHashing
+lsh_hashing_for(const LshOptions *options, double width, double rows)
+{
+	LshHashing hashing = lsh_hashing_change(lsh_hashing_default(width), options);
+
+	hashing.seed = options->seed;
 	hashing.floor = rows * FLOOR_SHARE;
 	while (hashing.bits > LSH_LEAST_BITS && (1 << hashing.bits) >= 8 * rows)
 		hashing.bits--;
@@ -78,6 +89,10 @@ lsh_sample_size(const LshOptions *options, const LshSpace *space)
 	int64 k = Max(options->k, options->init_count);
 	int64 size = Max(LEAST_SAMPLE, Min(ROWS_PER_CLUSTER * k, Max(MOST_DEFAULT_SAMPLE, 16 * k)));
 
+	if (options->contamination > 0)
+		size = Max(
+			size, (int64) fmin(FLAGGED_ROWS / options->contamination,
+							   fmin(MOST_DEFAULT_SAMPLE, MOST_NUMBERS_HELD / 16.0 / space->width)));
 	if (options->sampler == LSH_EVERY_ROW)
 		return (int) Max(size, Min(MOST_NUMBERS_HELD / space->width, LSH_MAX_SAMPLE_SIZE));
 	return options->sample_size > 0 ? options->sample_size : (int) size;

@@ -26,6 +26,9 @@ extern void lsh_hashing_walk(LshCodec *codec, LshHashing *hashing);
 /* The hash functions of a model that saw no rows, or was told nothing about them. */
 extern LshHashing lsh_hashing_default(double width);
 
+/* The same, but for what the options set. */
+extern LshHashing lsh_hashing_change(LshHashing hashing, const LshOptions *options);
+
 /* The defaults, as changed by the options, for a table of about this many rows. */
 extern LshHashing lsh_hashing_for(const LshOptions *options, double width, double rows);
 

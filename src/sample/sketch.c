@@ -256,8 +256,9 @@ lsh_sketch_add(LshSketch *sketch, LshBatch *batch)
 
 	if (design->weighted != (batch->weights != NULL) ||
 		(sketch->pivots == NULL && sketch->strata != NULL && batch->groups == NULL))
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("the rows do not have the weights or strata that the sketch expects")));
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("the rows do not have the weights or strata that the sketch expects")));
 	lsh_batch_clean(batch, design->space, &sketch->tally);
 	for (int r = 0; sketch->id_counts != NULL && r < batch->count; r++)
 		sketch->id_counts[batch->ids[r] % LSH_ID_COUNTERS]++;

@@ -8,8 +8,8 @@
 #include "kernel/rows.h"
 #include "sample/space.h"
 
-static const char *const kind_names[] = {"number",	 "date",  "timestamp", "timestamptz",
-										 "interval", "array", "category",  NULL};
+const char *const lsh_feature_kind_names[] = {"number",	  "date",  "timestamp", "timestamptz",
+											  "interval", "array", "category",	NULL};
 
 static double *
 filled(int count, double value)
@@ -105,7 +105,8 @@ walk_features(LshCodec *codec, LshSpace *space)
 	lsh_codec_begin_list(codec, "kinds", &count, space->nfeatures);
 	lsh_codec_require(codec, count == space->nfeatures, "A feature has no kind.");
 	for (int f = 0; f < count; f++)
-		space->features[f].kind = lsh_codec_enum(codec, NULL, space->features[f].kind, kind_names);
+		space->features[f].kind =
+			lsh_codec_enum(codec, NULL, space->features[f].kind, lsh_feature_kind_names);
 	lsh_codec_end(codec);
 
 	lsh_codec_begin_list(codec, "lengths", &count, space->nfeatures);

@@ -26,6 +26,8 @@ typedef enum LshFeatureKind
 	LSH_CATEGORY
 } LshFeatureKind;
 
+extern const char *const lsh_feature_kind_names[];
+
 typedef struct LshFeature
 {
 	char *name; /* NULL if the points came without names */
