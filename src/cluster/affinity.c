@@ -13,6 +13,7 @@
 
 #include "miscadmin.h"
 
+#include "base/bounds.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/select.h"
@@ -439,6 +440,10 @@ lsh_solve_affinity(const LshSample *sample, const LshOptions *options)
 	Problem problem = {sample, options, weight, .seed = options->seed};
 	LshExemplars found = find_with_balance(&problem, noise, weight);
 
+	if (found.k > LSH_MAX_K)
+		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+						errmsg("found %d exemplars, more than the limit of %d", found.k, LSH_MAX_K),
+						errhint("Lower the option \"preference\", or give k.")));
 	solution->label =
 		lsh_exemplars_polish(points, weight, &found, problem.thinned ? POLISH_STEPS : 1);
 	solution->k = found.k;

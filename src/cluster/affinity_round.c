@@ -101,7 +101,8 @@ iterate(const LshRound *round, Bucket *bucket)
 {
 	const LshMessages *messages = &bucket->messages;
 	double memory = 1 / (1 - bucket->damping);
-	int stable_iter = round->stable_iter ? round->stable_iter : (int) (STABLE_TIME * memory);
+	int stable_iter =
+		round->stable_iter ? round->stable_iter : (int) Min(STABLE_TIME * memory, PG_INT32_MAX);
 	int exemplars = 0;
 
 	LSH_KERNEL(lsh_pass_messages)(messages, (float) bucket->damping);

@@ -45,7 +45,7 @@ canopies_from_data(const LshPlaces *places, int rows, bool every_place)
 
 	/* A handful of repeated values has no shape to follow: each is a cluster. */
 	if (count == 1 || (count <= lsh_canopy_neighbors(rows) && rows >= MANY_REPEATS * count))
-		return lsh_canopy_by_links(places, 0);
+		return lsh_canopy_by_links(places, 0, 0, 0);
 
 	canopies = lsh_canopy_cover(places, every_place, &terrain);
 	lsh_canopy_join(&canopies, &terrain);
@@ -147,29 +147,40 @@ make_solution(const LshSample *sample, const LshOptions *options, LshPlaces *pla
 	return solution;
 }
 
+static double
+working(const LshSample *sample, double shown)
+{
+	return isnan(shown) ? NAN : lsh_sample_working_distance(sample, shown);
+}
+
+static LshSolution *
+solve_shapes(const LshSample *sample, const LshOptions *options, bool every_place)
+{
+	LshPlaces places = find_places(sample, options);
+	double t1 = working(sample, isnan(options->t1) ? options->t2 * THRESHOLD_RATIO : options->t1);
+	double t2 = working(sample, isnan(options->t2) ? options->t1 / THRESHOLD_RATIO : options->t2);
+	double link = working(sample, options->link_distance);
+	LshCanopies canopies;
+
+	if (isnan(t1) && isnan(link))
+		canopies = canopies_from_data(&places, sample->points.count, every_place);
+	else if (isnan(link))
+		canopies = lsh_canopy_by_thresholds(&places, t1, t2);
+	else if (isnan(t1))
+		canopies = lsh_canopy_by_links(&places, 1.5 * link, link / 2, link);
+	else
+		canopies = lsh_canopy_by_links(&places, t1, t2, link);
+	return make_solution(sample, options, &places, &canopies);
+}
+
 LshSolution *
 lsh_solve_canopy(const LshSample *sample, const LshOptions *options)
 {
-	LshPlaces places = find_places(sample, options);
-	double t1 = isnan(options->t1) ? options->t2 * THRESHOLD_RATIO : options->t1;
-	double t2 = isnan(options->t2) ? options->t1 / THRESHOLD_RATIO : options->t2;
-	LshCanopies canopies =
-		isnan(t1) ? canopies_from_data(&places, sample->points.count, false)
-				  : lsh_canopy_by_thresholds(&places, lsh_sample_working_distance(sample, t1),
-											 lsh_sample_working_distance(sample, t2));
-
-	return make_solution(sample, options, &places, &canopies);
+	return solve_shapes(sample, options, false);
 }
 
 LshSolution *
 lsh_solve_nnaf(const LshSample *sample, const LshOptions *options)
 {
-	LshPlaces places = find_places(sample, options);
-	double distance = options->link_distance;
-	LshCanopies canopies =
-		isnan(distance)
-			? canopies_from_data(&places, sample->points.count, true)
-			: lsh_canopy_by_links(&places, lsh_sample_working_distance(sample, distance));
-
-	return make_solution(sample, options, &places, &canopies);
+	return solve_shapes(sample, options, true);
 }

@@ -69,8 +69,13 @@ extern void lsh_canopy_find_noise(LshCanopies *canopies, const LshTerrain *terra
 /* Canopies with these thresholds, joined where they overlap. */
 extern LshCanopies lsh_canopy_by_thresholds(const LshPlaces *places, double t1, double t2);
 
-/* Canopies joined so that places within "distance" of each other, and only those, are linked. */
-extern LshCanopies lsh_canopy_by_links(const LshPlaces *places, double distance);
+/*
+ * The same, but joined only where a place in the overlap is within "distance" of one of the other
+ * canopy's.  With T1 = 1.5 distance and T2 = distance / 2 that is single linkage: the places of a
+ * canopy are all linked, and whatever is linked to one of them lies within T1.
+ */
+extern LshCanopies lsh_canopy_by_links(const LshPlaces *places, double t1, double t2,
+									   double distance);
 
 /* Choose the kept points of one or more clusters.  "nearest" gets the nearest to each place. */
 extern LshSites lsh_canopy_sites(const LshPlaces *places, const LshCanopies *canopies,

@@ -21,7 +21,7 @@ limit_of(double distance)
 
 /* Each place with no centre within "t2" becomes one.  The nearest of them absorbs a place. */
 static LshCanopies
-cover(const LshPlaces *places, double t1, double t2, LshNeighbor *found)
+cover(const LshPlaces *places, double radius, double t2, LshNeighbor *found)
 {
 	const LshPoints *points = &places->groups.points;
 	int32 *centers = lsh_big_array(int32, points->count);
@@ -53,7 +53,7 @@ cover(const LshPlaces *places, double t1, double t2, LshNeighbor *found)
 	canopies.cluster = lsh_big_array(int32, count);
 	for (int canopy = 0; canopy < count; canopy++)
 	{
-		canopies.radius[canopy] = sqrtf(limit_of(t1));
+		canopies.radius[canopy] = sqrtf(limit_of(radius));
 		canopies.cluster[canopy] = canopy;
 	}
 	lsh_big_free(centers);
@@ -118,21 +118,17 @@ any_within(const LshPoints *points, const int32 *members, int count, int place, 
 	return false;
 }
 
-/*
- * The places of a canopy with half the distance as its T2 are all linked.  Whatever is linked to
- * one of them lies within one and a half, and is compared with them only if it is not yet joined.
- */
 LshCanopies
-lsh_canopy_by_links(const LshPlaces *places, double distance)
+lsh_canopy_by_links(const LshPlaces *places, double t1, double t2, double distance)
 {
 	const LshPoints *points = &places->groups.points;
 	LshNeighbor *found = lsh_big_array(LshNeighbor, points->count);
 	int32 *members = lsh_big_array(int32, points->count);
-	LshCanopies canopies = cover(places, distance, distance / 2, found);
+	LshCanopies canopies = cover(places, Max(distance, t2), t2, found);
 
 	for (int canopy = 0; canopy < canopies.centers.count; canopy++)
 	{
-		int held = within_canopy(places, &canopies, canopy, 1.5 * distance * ROUNDING, found);
+		int held = within_canopy(places, &canopies, canopy, t1 * ROUNDING, found);
 		int count = 0;
 
 		for (int i = 0; i < held; i++)
@@ -142,8 +138,7 @@ lsh_canopy_by_links(const LshPlaces *places, double distance)
 		{
 			int other = canopies.owner[found[i].row];
 
-			if (other > canopy &&
-				lsh_find_set(canopies.cluster, other) != lsh_find_set(canopies.cluster, canopy) &&
+			if (lsh_find_set(canopies.cluster, other) != lsh_find_set(canopies.cluster, canopy) &&
 				any_within(points, members, count, found[i].row, limit_of(distance)))
 				lsh_unite_sets(canopies.cluster, canopy, other);
 		}

@@ -58,7 +58,7 @@ const LshOption lsh_option_table[] = {
 	 .calls = SAMPLES},
 
 	{OPTION(balance, NUMBER, "0"), RANGE(0, 1), .takes_auto = true,
-	 .calls = SOLVES | CALL(CHOOSE_K), .algorithms = MOVES_CENTERS},
+	 .calls = SOLVES | CALL(CHOOSE_K), .algorithms = MOVES_CENTERS | LSH_BIT(LSH_AFFINITY)},
 	{OPTION(contamination, NUMBER, "0.01"), RANGE(0, 1), .below_max = true, .takes_auto = true,
 	 .calls = SOLVES},
 	{OPTION(refine_passes, INT, "2"), RANGE(0, LSH_MAX_ITERATIONS), .calls = FITS_TABLE,
@@ -66,7 +66,8 @@ const LshOption lsh_option_table[] = {
 	{OPTION(init, INIT, "[[0, 0], [5, 5]]"), .choices = init_names,
 	 .first_choice = LSH_INIT_PLUS_PLUS, .takes_auto = true, .calls = SOLVES | CALL(CHOOSE_K),
 	 .algorithms = MOVES_CENTERS},
-	{OPTION(max_k, INT, "30"), RANGE(1, LSH_MAX_K), .calls = SOLVES | CALL(CHOOSE_K)},
+	{OPTION(max_k, INT, "30"), RANGE(1, LSH_MAX_K), .calls = SOLVES | CALL(CHOOSE_K),
+	 .algorithms = MOVES_CENTERS | LSH_BIT(LSH_AFFINITY)},
 	{OPTION(max_iter, INT, "100"), RANGE(1, LSH_MAX_ITERATIONS), .calls = SOLVES | CALL(CHOOSE_K),
 	 .algorithms = MOVES_CENTERS | LSH_BIT(LSH_AFFINITY)},
 	{OPTION(max_drift, NUMBER, "0.5"), RANGE(0, DBL_MAX), .calls = WRITES},
