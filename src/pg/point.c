@@ -11,11 +11,20 @@
 #include "utils/memutils.h"
 #include "utils/typcache.h"
 
+#include "base/bounds.h"
 #include "pg/columns.h"
 #include "pg/compat.h"
 #include "pg/point.h"
 
 #define ROW_OWNER "the row"
+
+/* A field as lsh_point_numbers reads it. */
+typedef struct NumberField
+{
+	int index;
+	LshNumberType type;
+	int length; /* of its last value, and so most likely of the next */
+} NumberField;
 
 /* Whatever the argument is, it is treated as a row: anything else is a row of one field. */
 struct LshPointArg
@@ -34,6 +43,9 @@ struct LshPointArg
 	Datum *values;
 	bool *nulls;
 	bool *unlisted_text;
+	NumberField *fields; /* NULL until lsh_point_numbers needs them */
+	double *numbers;
+	int capacity;
 
 	MemoryContext reader_context;
 	const LshSpace *space;
@@ -78,6 +90,7 @@ set_shape(LshPointArg *arg, Oid type, int32 typmod)
 
 	arg->type = InvalidOid;
 	arg->reader = NULL;
+	arg->fields = NULL;
 	MemoryContextReset(arg->shape_context);
 	if (arg->is_row)
 		arg->descriptor = lookup_rowtype_tupdesc_copy(type, typmod);
@@ -352,4 +365,81 @@ lsh_point_read(LshPointArg *arg, Datum value, double *point)
 		return 1;
 	return lsh_read_weight(arg->weight_type, arg->values[arg->weight_field],
 						   arg->nulls[arg->weight_field]);
+}
+
+static pg_noinline void
+find_number_fields(LshPointArg *arg)
+{
+	int count = list_length(arg->columns);
+	NumberField *fields = palloc(sizeof(NumberField) * count);
+	ListCell *cell;
+
+	foreach (cell, arg->columns)
+	{
+		const LshColumn *column = lfirst(cell);
+		NumberField *field = &fields[foreach_current_index(cell)];
+
+		*field = (NumberField){.index = column->number - 1, .length = 1};
+		if (!lsh_number_type(column->type, &field->type))
+			ereport(ERROR,
+					(errcode(ERRCODE_DATATYPE_MISMATCH),
+					 errmsg("type %s cannot be read as numbers", format_type_be(column->type)),
+					 errhint("Pass a numeric array, or a row of numbers such as ROW(a, b).")));
+	}
+	arg->capacity = count;
+	arg->numbers = MemoryContextAlloc(arg->shape_context, sizeof(double) * count);
+	arg->fields = memcpy(MemoryContextAlloc(arg->shape_context, sizeof(NumberField) * count),
+						 fields, sizeof(NumberField) * count);
+}
+
+/* Expect an array of another length in this field, and make room for the whole point. */
+static pg_noinline void
+resize_field(LshPointArg *arg, NumberField *field, int before, int length)
+{
+	int total = length - field->length;
+
+	if (length > LSH_MAX_DIMS - before)
+		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+						errmsg("a point cannot have more than %d dimensions", LSH_MAX_DIMS),
+						errdetail("This one has at least %d.", before + length)));
+	for (int f = 0; f < list_length(arg->columns); f++)
+		total += arg->fields[f].length;
+	if (total > arg->capacity)
+	{
+		arg->numbers = repalloc(arg->numbers, sizeof(double) * total);
+		arg->capacity = total;
+	}
+	field->length = length;
+}
+
+double *
+lsh_point_numbers(LshPointArg *arg, Datum value, int *count)
+{
+	int done = 0;
+
+	take_apart(arg, value);
+	if (unlikely(arg->fields == NULL))
+		find_number_fields(arg);
+	*count = 0;
+	for (int f = 0; f < list_length(arg->columns); f++)
+	{
+		NumberField *field = &arg->fields[f];
+		Datum item = arg->values[field->index];
+		int length = 1;
+
+		if (arg->nulls[field->index])
+			return NULL;
+		if (field->type.container == LSH_SCALAR)
+			arg->numbers[done] = lsh_read_number(field->type.element, item);
+		else
+			length = lsh_read_numbers(&field->type, item, field->length, arg->numbers + done);
+		if (unlikely(length != field->length || length > LSH_MAX_DIMS - done))
+		{
+			resize_field(arg, field, done, length);
+			lsh_read_numbers(&field->type, item, length, arg->numbers + done);
+		}
+		done += length;
+	}
+	*count = done;
+	return arg->numbers;
 }

@@ -30,4 +30,10 @@ extern void lsh_point_bind(LshPointArg *arg, const LshSpace *space, LshNames *na
 /* Fill "point" from a value that is not NULL, and return its weight: 1, or NaN for NULL. */
 extern double lsh_point_read(LshPointArg *arg, Datum value, double *point);
 
+/*
+ * All the numbers of a value that is not NULL, for callers that have no space: values may differ in
+ * length.  They last until the next call.  A row with a NULL field has a "count" of 0.
+ */
+extern double *lsh_point_numbers(LshPointArg *arg, Datum value, int *count);
+
 #endif

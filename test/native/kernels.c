@@ -4,6 +4,7 @@
 #include "harness.h"
 #include "kernel/boxes.h"
 #include "kernel/hash.h"
+#include "kernel/keys.h"
 #include "kernel/messages.h"
 #include "kernel/nearest_bounds.h"
 #include "kernel/nearest_bytes.h"
@@ -362,7 +363,32 @@ check_screen(void)
 	REQUIRE(screen.bounds[nearest[0]] <= screen.limits[0]);
 }
 
+static void
+check_keys(void)
+{
+	int dims = some(1, MOST_DIMS), count = some(1, MOST_ROWS), padded = LSH_PADDED(count);
+	int stride = (dims + some(0, 2)) * LSH_PANEL_LANES;
+	float *panels = some_floats(padded / LSH_PANEL_LANES * stride);
+	double *point = some_doubles(dims), *sums = scratch(padded, sizeof(double));
+	uint64_t *cells = scratch(padded, sizeof(uint64_t));
+
+	LSH_KERNEL(lsh_key_project)(point, dims, panels, stride, count, sums);
+	LSH_KERNEL(lsh_key_cells)(sums, some_doubles(padded), some(0, 3) ? 1e5 : 1e-303, count, cells);
+	for (int at = 0; at < count; at++)
+	{
+		const float *lane = panels + at / LSH_PANEL_LANES * stride + at % LSH_PANEL_LANES;
+		double sum = 0;
+
+		for (int dim = 0; dim < dims; dim++)
+			sum += point[dim] * lane[dim * LSH_PANEL_LANES];
+		REQUIRE(sums[at] == sum);
+		note((uint32_t) cells[at]);
+		note((uint32_t) (cells[at] >> 32));
+	}
+}
+
 const Check checks[] = {{"rows", check_rows},
+						{"bucket keys", check_keys},
 						{"hashing", check_hashing},
 						{"nearest centres", check_nearest},
 						{"bounds on distances", check_bounds},
