@@ -12,8 +12,8 @@
 #include "cluster/scatter.h"
 #include "cluster/summary.h"
 
-#define MARGIN 0.04		  /* of the range, on each side, so that no cluster touches the frame */
-#define NOISE_MARGIN 0.35 /* the most that noise widens it; noise further out goes to the edge */
+#define MARGIN 0.04		 /* of the range, on each side, so that no cluster touches the frame */
+#define NOISE_MARGIN 0.5 /* the most that noise widens it; noise further out goes to the edge */
 #define WANTED_TICKS 6
 #define JITTER 0.6		   /* of the gap between categories, over which their rows are spread */
 #define PLANE_NUMBERS 1e6  /* read for each step towards the principal components, at most */
@@ -109,24 +109,32 @@ round_step(LshFeatureKind kind, double least)
 								 : 10);
 }
 
-/* Turn the dots' values along one axis into places, and give it round ticks. */
+/* The extent of the centres and clusters along an axis, and of the noise from "least" to "most". */
 static void
-fit_numbers(Layout *layout, int side, LshFeatureKind kind, LshAxis *axis)
+find_extent(const Layout *layout, int side, double least, double most, double *low, double *high)
 {
-	double low = INFINITY, high = -INFINITY, least = INFINITY, most = -INFINITY, range, step;
-
+	*low = INFINITY;
+	*high = -INFINITY;
 	for (int i = 0; i < layout->count; i++)
 	{
 		double value = layout->dots[i].place[side];
 
-		least = fmin(least, value);
-		most = fmax(most, value);
-		low = layout->dots[i].noise ? low : fmin(low, value);
-		high = layout->dots[i].noise ? high : fmax(high, value);
+		if (layout->dots[i].noise && !(value >= least && value <= most))
+			continue;
+		*low = fmin(*low, value);
+		*high = fmax(*high, value);
 	}
-	range = high > low ? high - low : most - least;
-	low = fmax(least, low - NOISE_MARGIN * range);
-	high = fmin(most, high + NOISE_MARGIN * range);
+}
+
+/* Turn the dots' values along one axis into places, and give it round ticks. */
+static void
+fit_numbers(Layout *layout, int side, LshFeatureKind kind, LshAxis *axis)
+{
+	double low, high, range, step;
+
+	find_extent(layout, side, INFINITY, -INFINITY, &low, &high);
+	range = high > low ? NOISE_MARGIN * (high - low) : INFINITY;
+	find_extent(layout, side, low - range, high + range, &low, &high);
 	range = high > low ? high - low : fmax(fabs(low), 1);
 	low -= MARGIN * range;
 	high += MARGIN * range;
@@ -159,7 +167,7 @@ fit_bands(Layout *layout, int side, int bands)
 }
 
 static void
-place_by_category(Layout *layout, int side, int position, LshAxis *axis)
+place_by_category(Layout *layout, int position, LshAxis *axis)
 {
 	const Levels *levels = &layout->levels[position - layout->space->dims];
 
@@ -167,10 +175,10 @@ place_by_category(Layout *layout, int side, int position, LshAxis *axis)
 	{
 		int level = level_of(levels, raw_point(layout, i)[position]);
 
-		layout->dots[i].place[side] = level;
+		layout->dots[i].place[position] = level;
 		axis->nticks = Max(axis->nticks, level + 1);
 	}
-	fit_bands(layout, side, axis->nticks);
+	fit_bands(layout, position, axis->nticks);
 	for (int level = 0; level < axis->nticks; level++)
 		axis->ticks[level] =
 			(LshTick){(level + 0.5) / axis->nticks, pstrdup(level_name(layout, levels, level))};
@@ -191,12 +199,12 @@ place_by_cluster(Layout *layout, int side, LshAxis *axis)
 }
 
 static void
-place_by_feature(Layout *layout, int side, const LshFeature *feature, int position, LshAxis *axis)
+place_by_feature(Layout *layout, int position, LshFeatureKind kind, LshAxis *axis)
 {
 	axis->title = lsh_space_position_name(layout->space, position);
-	if (feature->kind == LSH_CATEGORY)
+	if (kind == LSH_CATEGORY)
 	{
-		place_by_category(layout, side, position, axis);
+		place_by_category(layout, position, axis);
 		return;
 	}
 	for (int i = 0; i < layout->count; i++)
@@ -210,9 +218,22 @@ place_by_feature(Layout *layout, int side, const LshFeature *feature, int positi
 			lsh_space_scale(layout->space, point, scaled);
 			point = scaled;
 		}
-		layout->dots[i].place[side] = point[position];
+		layout->dots[i].place[position] = point[position];
 	}
-	fit_numbers(layout, side, feature->kind, axis);
+	fit_numbers(layout, position, kind, axis);
+}
+
+/* A point has its numbers first, so a category goes up the side, where long names have room. */
+static void
+place_by_features(Layout *layout, LshAxis *axes)
+{
+	const LshSpace *space = layout->space;
+
+	for (const LshFeature *f = space->features; f < space->features + space->nfeatures; f++)
+		for (int position = f->offset; position < f->offset + f->length; position++)
+			place_by_feature(layout, position, f->kind, &axes[position]);
+	if (space->width == 1)
+		place_by_cluster(layout, 1, &axes[1]);
 }
 
 /* Scaled numbers, then an indicator for each level that puts unequal ones their distance apart. */
@@ -333,7 +354,6 @@ lsh_scatter(const LshModel *model, const LshSurveyRows *rows)
 	const LshSpace *space = model->space;
 	LshScatter *scatter = palloc0(sizeof(LshScatter));
 	Layout layout = {model, space, rows, model->k + rows->count, NULL, NULL};
-	int side = 0;
 
 	layout.dots = palloc0(layout.count * sizeof(LshDot));
 	for (int c = 0; c < model->k; c++)
@@ -347,12 +367,8 @@ lsh_scatter(const LshModel *model, const LshSurveyRows *rows)
 
 	if (space->width > 2)
 		place_by_components(&layout, scatter->axes);
-	for (int f = 0; space->width <= 2 && f < space->nfeatures; f++)
-		for (int i = 0; i < space->features[f].length; i++, side++)
-			place_by_feature(&layout, side, &space->features[f], space->features[f].offset + i,
-							 &scatter->axes[side]);
-	if (space->width == 1)
-		place_by_cluster(&layout, 1, &scatter->axes[1]);
+	else
+		place_by_features(&layout, scatter->axes);
 
 	scatter->model = model;
 	scatter->centers = layout.dots;

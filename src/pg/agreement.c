@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
 #include "libpq/pqformat.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
@@ -23,6 +24,7 @@
 typedef struct Labels
 {
 	TypeCacheEntry *type;
+	FmgrInfo *hash;
 	Oid collation;
 	struct seen_hash *seen; /* NULL if equal values have equal Datums anyway */
 	double bytes;
@@ -38,8 +40,7 @@ typedef struct Seen
 static inline uint32
 hash_label(Labels *labels, Datum value)
 {
-	return DatumGetUInt32(
-		FunctionCall1Coll(&labels->type->hash_proc_finfo, labels->collation, value));
+	return DatumGetUInt32(FunctionCall1Coll(labels->hash, labels->collation, value));
 }
 
 static inline bool
@@ -75,7 +76,16 @@ init_labels(Labels *labels, Oid type, Oid collation)
 	labels->type = lookup_type_cache(type, TYPECACHE_HASH_PROC_FINFO | TYPECACHE_EQ_OPR_FINFO);
 	labels->collation = collation;
 	equality = labels->type->eq_opr_finfo.fn_oid;
-	if (!OidIsValid(labels->type->hash_proc_finfo.fn_oid) || !OidIsValid(equality))
+	labels->hash = &labels->type->hash_proc_finfo;
+
+	/* The type cache cannot vouch for an anonymous row, whose columns are checked as it is hashed.
+	 */
+	if (type == RECORDOID)
+	{
+		labels->hash = palloc(sizeof(FmgrInfo));
+		fmgr_info(F_HASH_RECORD, labels->hash);
+	}
+	if (!OidIsValid(labels->hash->fn_oid) || !OidIsValid(equality))
 		ereport(ERROR,
 				(errcode(ERRCODE_UNDEFINED_FUNCTION),
 				 errmsg("labels of type %s cannot be compared", format_type_be(type)),

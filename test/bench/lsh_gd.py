@@ -1,7 +1,6 @@
-"""The experiments of the LSH-GD paper: SSEC and time at a 1% sample, against its three peers."""
+"""The experiments of the LSH-GD paper: SSEC and CPU time at a 1% sample, against its three peers."""
 
 import json
-import time
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -72,13 +71,13 @@ def uci_cases() -> list[Case]:
 
 
 def fit(bench: Bench, case: Case, sampler: str, seed: int, **options: int) -> Fit:
-    started = time.perf_counter()
+    started = bench.cpu_seconds()
     centers = bench.centers(
         "lshsample.fit(%s, '{x}', k => %s, sampler => %s, sample_size => %s, seed => %s,"
         " options => %s)",
         *(case.table, len(case.truth), sampler, case.size, seed, json.dumps(options)),
     )
-    return Fit(time.perf_counter() - started, centers)
+    return Fit(bench.cpu_seconds() - started, centers)
 
 
 def mean_ssec(bench: Bench, case: Case, sampler: str, runs: int, **options: int) -> float:
@@ -91,7 +90,7 @@ def compare(bench: Bench, title: str, cases: list[Case], runs: int) -> list[dict
     theirs = isolated(fit_all, [(case.points, len(case.truth), case.size) for case in cases], runs)
     if theirs is None:
         raise TimeoutError("the comparison samplers passed their time limit")
-    table = Table(f"{title}: SSEC and (ms on one core), mean of {runs} runs", "data", *METHODS)
+    table = Table(f"{title}: SSEC and (CPU ms), mean of {runs} runs", "data", *METHODS)
     results = []
     for case, fits in zip(cases, theirs, strict=True):
         bench.load(case.table, case.points)

@@ -68,6 +68,10 @@ class Bench:
         """The median seconds of a few runs, after one that fills the caches."""
         return median_seconds(lambda: self.sql(query, *parameters))
 
+    def cpu_seconds(self) -> float:
+        """What the backend has used so far, without its workers and threads.  Needs Linux."""
+        return int(self.value("SELECT pg_read_file('/proc/self/schedstat')").split()[0]) / 1e9
+
     def centers(self, model: str, *parameters: object) -> Floats:
         """The centres of the model that an SQL expression gives."""
         rows = self.sql(f"SELECT center FROM lshsample.centers({model})", *parameters)
