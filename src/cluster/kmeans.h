@@ -43,7 +43,10 @@ extern LshClustering *lsh_kmeans_seed(LshKmeans *kmeans, const double *weight, i
 extern void lsh_kmeans_resize(LshKmeans *kmeans, const double *weight, LshClustering *clustering,
 							  int k, pg_prng_state *random);
 
-/* Lloyd's iterations, until the centres settle.  max_iter 0 means the default. */
+/*
+ * Lloyd's iterations.  With max_iter 0 they have momentum, and end when the centres have settled;
+ * otherwise they are plain, and end early only if nothing moves.
+ */
 extern void lsh_kmeans_lloyd(LshKmeans *kmeans, const double *weight, LshClustering *clustering,
 							 int max_iter);
 

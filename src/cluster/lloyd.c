@@ -1,8 +1,8 @@
 /*
  * Lloyd's iterations: move each centre to the middle of its rows, and label the rows again.
  *
- * The steps are those of the plain algorithm, but a row is measured only when bounds on its
- * distances no longer show which centre is nearest.
+ * A row is measured only when bounds on its distances no longer show which centre is nearest.
+ * Given a number of iterations, the steps are those of the plain algorithm.
  */
 #include "postgres.h"
 
@@ -29,10 +29,18 @@
 /*
  * Centres have settled when their squared step, as a share of their cluster's variance, is below a
  * tolerance.  It grows with the price of a step, so small problems run to the exact fixed point.
- * At its highest a step is still a twentieth of the sampling error of a mean of 256 rows.
+ * At its highest a step is still under half the sampling error of a mean of 256 rows.
  */
 #define TOLERANCE_PER_NANOSECOND 2e-11
-#define MAX_TOLERANCE 2e-4
+#define MAX_TOLERANCE 7e-4
+
+/*
+ * Momentum carries on this share of a step.  It is for creeping centres, whose squared step is a
+ * small share of near2, and it ends in time, since it can keep a few rows going back and forth.
+ */
+#define MOMENTUM 0.85F
+#define MAX_CREEP 0.01F
+#define MOMENTUM_STEPS 40
 
 /* Rounding leaves a row of length 1 this far from a centre that has no other rows. */
 #define SPHERE_ROUNDING 1e-12F
@@ -262,6 +270,7 @@ typedef struct Step
 	double share;
 	bool any_moved;
 	bool any_empty;
+	bool settled;
 } Step;
 
 static Step
@@ -300,49 +309,107 @@ move_centers(LshDescent *descent, bool shares)
 }
 
 /*
- * Iterate until a step saves at most "saving", or if "share" is not negative at most that share of
- * the clusters' errors.  "consistent" tells whether the distances are exact to begin with.
+ * Carry each centre past its mean by most of the way that the mean has just come (Nesterov's
+ * momentum).  Where clusters overlap, centres creep one way for many steps, and this halves them.
+ * "labelled" has the centres that the rows last saw, and "means" the means before these.
  */
 static void
-iterate(LshDescent *descent, int max_iter, double saving, double share, bool consistent)
+run_ahead(LshDescent *descent, const float *labelled, float *means)
 {
+	const LshKmeans *kmeans = descent->kmeans;
+	Size width = kmeans->points.width;
+
+	for (int j = 0; j < descent->clustering->k; j++)
+	{
+		float *center = lsh_center(kmeans, descent->clustering, j);
+		float *mean = means + j * width;
+		float step2 = lsh_between(kmeans, center, mean);
+		float momentum = step2 < descent->near2 * MAX_CREEP ? MOMENTUM : 0;
+
+		for (int q = 0; q < kmeans->points.dims; q++)
+		{
+			float step = center[q] - mean[q];
+
+			mean[q] = center[q];
+			center[q] += momentum * step;
+		}
+		memcpy(mean + kmeans->points.dims, center + kmeans->points.dims,
+			   sizeof(float) * kmeans->points.ncat);
+		if (step2 > 0)
+			lsh_cluster_sums_unsettle(descent->sums, j);
+		descent->drift[j] = sqrtf(lsh_between(kmeans, center, labelled + j * width));
+	}
+}
+
+/* When to stop: at a step that saves at most "saving", or "share" of the clusters' errors. */
+typedef struct Goal
+{
+	int max_iter; /* 0 for the default, which also allows momentum */
+	bool by_share;
+	double saving;
+	double share;
+} Goal;
+
+/* Make the clustering consistent after a step that may be the last.  Returns whether it is. */
+static bool
+confirm(LshDescent *descent, const Goal *goal, Step step, bool consistent)
+{
+	bool settled = step.settled;
+
+	if (step.any_moved || !consistent)
+		lsh_relabel(descent->kmeans, descent->weight, descent->clustering, true);
+
+	/* The errors may have shrunk a lot since they were tallied. */
+	if (goal->by_share && step.any_moved)
+	{
+		lsh_descent_tally(descent);
+		settled = settled && measure_step(descent, true).share <= 2 * goal->share;
+	}
+	return !fill_empty_clusters(descent) && settled;
+}
+
+/* "consistent" tells whether the distances are exact to begin with. */
+static void
+iterate(LshDescent *descent, Goal goal, bool consistent)
+{
+	const LshKmeans *kmeans = descent->kmeans;
 	LshClustering *clustering = descent->clustering;
-	bool by_share = share >= 0;
+	int max_iter = goal.max_iter > 0 ? goal.max_iter : DEFAULT_MAX_ITER;
+	Size floats = (Size) clustering->k * kmeans->points.width;
+	int hurried = goal.max_iter == 0 ? MOMENTUM_STEPS : 0;
+	float *labelled = MemoryContextAllocHuge(CurrentMemoryContext, 2 * floats * sizeof(float));
+	int plain_steps = 0;
 
 	clustering->converged = false;
-	for (int left = max_iter > 0 ? max_iter : DEFAULT_MAX_ITER; left > 0; left--)
+	for (int done = 0; done < max_iter && !clustering->converged; done++)
 	{
-		Step step = move_centers(descent, by_share);
-		bool settled = by_share ? step.share <= share : step.saving <= saving;
+		Step step;
 
-		if (!settled && !step.any_empty && left > 1)
+		if (done < hurried)
+			memcpy(labelled, clustering->centers, floats * sizeof(float));
+		step = move_centers(descent, goal.by_share);
+		step.settled = goal.by_share ? step.share <= goal.share : step.saving <= goal.saving;
+		if (step.settled || step.any_empty || done + 1 == max_iter)
 		{
-			lsh_descent_follow(descent);
-			consistent = false;
+			clustering->converged = confirm(descent, &goal, step, consistent);
+			consistent = true;
+			plain_steps = 0;
 			continue;
 		}
-		if (step.any_moved || !consistent)
-			lsh_relabel(descent->kmeans, descent->weight, clustering, true);
-		consistent = true;
-
-		/* The errors may have shrunk a lot since they were tallied. */
-		if (by_share && step.any_moved)
-		{
-			lsh_descent_tally(descent);
-			settled = measure_step(descent, true).share <= 2 * share && settled;
-		}
-		if (!fill_empty_clusters(descent) && settled)
-		{
-			clustering->converged = true;
-			return;
-		}
+		if (done < hurried && plain_steps++ > 0)
+			run_ahead(descent, labelled, labelled + floats);
+		else if (done < hurried)
+			memcpy(labelled + floats, clustering->centers, floats * sizeof(float));
+		lsh_descent_follow(descent);
+		consistent = false;
 	}
+	pfree(labelled);
 }
 
 void
 lsh_descend(LshDescent *descent, int max_iter, double saving)
 {
-	iterate(descent, max_iter, saving, -1, false);
+	iterate(descent, (Goal){max_iter, .saving = saving}, false);
 }
 
 void
@@ -350,11 +417,11 @@ lsh_descent_settle(LshDescent *descent, int max_iter)
 {
 	const LshKmeans *kmeans = descent->kmeans;
 	double price = lsh_compare_time(kmeans, kmeans->points.count, descent->clustering->k);
+	double share = Min(price * TOLERANCE_PER_NANOSECOND, MAX_TOLERANCE);
 
 	descent->clustering->iterations = 0;
 	lsh_descent_tally(descent);
-	iterate(descent, max_iter, 0,
-			max_iter > 0 ? 0 : Min(price * TOLERANCE_PER_NANOSECOND, MAX_TOLERANCE), true);
+	iterate(descent, (Goal){max_iter, true, .share = max_iter > 0 ? 0 : share}, true);
 }
 
 void
