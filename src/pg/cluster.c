@@ -255,11 +255,10 @@ lsh_sql_cluster(PG_FUNCTION_ARGS)
 	LshOptions *options = lsh_arguments(fcinfo, LSH_CALL_CLUSTER, positions);
 	Oid schema;
 	char *name = name_output(fcinfo, output_argument, source, options, &schema);
-	LshRun run = {0};
+	LshRun run = {.fitted = true};
 	LshModel *previous = begin_run(&run, source, schema, name);
 
 	set_source(&run, open_source(source, options, previous), options);
-	run.needs_counts = run.labels.form == LSH_LABELS_NONE;
 	run.model = fit_again(run.source, options, previous);
 	if (is_comparable(run.model, previous))
 		run.drift = number_clusters(run.model, previous, options->init_model);
@@ -293,7 +292,7 @@ lsh_sql_label(PG_FUNCTION_ARGS)
 		lsh_arguments(fcinfo, LSH_CALL_LABEL, (LshPositions){.key = 4, .options = 5});
 	Oid schema;
 	char *name = name_output(fcinfo, output_argument, source, options, &schema);
-	LshRun run = {.model = lsh_model_from_datum(PG_GETARG_DATUM(0)), .needs_counts = true};
+	LshRun run = {.model = lsh_model_from_datum(PG_GETARG_DATUM(0))};
 	LshModel *previous = begin_run(&run, source, schema, name);
 
 	set_source(&run, lsh_source_open_as(source, run.model->space, options), options);

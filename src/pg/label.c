@@ -41,8 +41,9 @@ typedef struct Labeler
 	const LshModel *model;
 	LshTotals *totals;
 	LshRows *rows;
-	LshReader *reader;		  /* of the features, which follow the copied columns in the query */
-	LshReader *weight_reader; /* of the last column, if rows are weighted */
+	LshReader *reader; /* of the features, which follow the copied columns in the query */
+	Oid weight_type;   /* of the last column; InvalidOid if rows are not weighted */
+	LshTally *tally;
 	int ncopied;
 	int64 done;
 	int64 expected;
@@ -74,6 +75,16 @@ score_share(void *context, int share)
 }
 
 static void
+blame_skipped_row(Labeler *labeler, int row)
+{
+	const LshSpace *space = labeler->model->space;
+	int feature = lsh_space_clean(space, labeler->points + (Size) row * space->width, false);
+
+	labeler->tally->skipped++;
+	labeler->tally->skipped_by[feature >= 0 ? feature : space->nfeatures]++;
+}
+
+static void
 write_chunk(Labeler *labeler)
 {
 	Size ncolumns = labeler->ncopied + LSH_LABEL_COLUMNS;
@@ -92,6 +103,8 @@ write_chunk(Labeler *labeler)
 		int at = labeler->ncopied;
 
 		CHECK_FOR_INTERRUPTS();
+		if (skipped)
+			blame_skipped_row(labeler, row);
 		lsh_totals_count(labeler->totals, &result, labeler->weights[row], 1);
 		values[at] = Int32GetDatum(skipped ? 0 : labeler->model->clusters[result.cluster].number);
 		values[at + 1] = Float8GetDatum(result.distance);
@@ -120,9 +133,9 @@ copy_columns(Labeler *labeler, TupleTableSlot *row)
 
 		if (row->tts_isnull[i] && i < labeler->shape->nkey)
 			ereport(ERROR, (errcode(ERRCODE_NOT_NULL_VIOLATION),
-							errmsg("key column \"%s\" of \"%s\" holds a NULL",
-								   NameStr(column->attname), labeler->shape->source->name),
-							errhint("Pass a key that identifies every row.")));
+							errmsg("key column \"%s\" of %s holds a NULL", NameStr(column->attname),
+								   labeler->shape->source->sql_name),
+							errhint("Give a key that identifies one row.")));
 		if (!row->tts_isnull[i] && !column->attbyval)
 		{
 			MemoryContext outer = MemoryContextSwitchTo(labeler->chunk_context);
@@ -143,6 +156,7 @@ receive_row(TupleTableSlot *row, DestReceiver *receiver)
 	const LshSpace *space = labeler->model->space;
 	double *point = labeler->points + (Size) labeler->count * space->width;
 	double *weight = &labeler->weights[labeler->count];
+	int last = row->tts_tupleDescriptor->natts - 1;
 
 	slot_getallattrs(row);
 	copy_columns(labeler, row);
@@ -150,8 +164,9 @@ receive_row(TupleTableSlot *row, DestReceiver *receiver)
 	if (space->missing == LSH_MISSING_ERROR)
 		lsh_space_clean(space, point, true);
 	*weight = 1;
-	if (labeler->weight_reader)
-		lsh_reader_read(labeler->weight_reader, row->tts_values, row->tts_isnull, weight);
+	if (OidIsValid(labeler->weight_type))
+		*weight =
+			lsh_read_weight(labeler->weight_type, row->tts_values[last], row->tts_isnull[last]);
 
 	if (++labeler->count == labeler->nshares * labeler->share_rows ||
 		labeler->copied_bytes > MAX_COPIED_BYTES)
@@ -216,12 +231,7 @@ plan_reading(Labeler *labeler)
 	columns = list_concat(columns, source->features);
 	if (source->weight)
 	{
-		LshFeature weight = {.name = source->weight->name, .kind = LSH_NUMBER, .length = 1};
-		int place = list_length(columns);
-
-		labeler->weight_reader =
-			lsh_reader_create(lsh_space_create(&weight, 1, LSH_EUCLIDEAN, LSH_MISSING_SKIP),
-							  &source->weight->type, &place, NULL);
+		labeler->weight_type = lsh_weight_type(source->weight->name, source->weight->type);
 		columns = lappend(columns, source->weight);
 	}
 	return columns;
@@ -239,7 +249,7 @@ expected_rows(const LshSource *source)
 }
 
 void
-lsh_label_rows(const LshShape *shape, LshTotals *totals, LshRows *rows)
+lsh_label_rows(const LshShape *shape, LshTotals *totals, LshTally *tally, LshRows *rows)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "lshsample label", ALLOCSET_DEFAULT_SIZES);
@@ -249,6 +259,7 @@ lsh_label_rows(const LshShape *shape, LshTotals *totals, LshRows *rows)
 		.shape = shape,
 		.model = lsh_totals_model(totals),
 		.totals = totals,
+		.tally = tally,
 		.rows = rows,
 		.ncopied = list_length(shape->columns) - LSH_LABEL_COLUMNS,
 		.chunk_context =
@@ -273,6 +284,7 @@ lsh_label_rows(const LshShape *shape, LshTotals *totals, LshRows *rows)
 	if (SPI_execute_extended(query, &execution) < 0)
 		elog(ERROR, "could not read %s", shape->source->sql_name);
 	write_chunk(&labeler);
+	tally->rows = labeler.done - tally->skipped;
 	MemoryContextSwitchTo(outer);
 	MemoryContextDelete(context);
 }

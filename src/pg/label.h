@@ -8,8 +8,9 @@
 
 /*
  * Add a row of this shape to "rows" for each row of shape->source that the active snapshot sees,
- * and count it in "totals", whose model labels it.  A NULL in the key is an error.
+ * and count it in "tally" and in "totals", whose model labels it.  A NULL in the key is an error.
  */
-extern void lsh_label_rows(const LshShape *shape, LshTotals *totals, LshRows *rows);
+extern void lsh_label_rows(const LshShape *shape, LshTotals *totals, LshTally *tally,
+						   LshRows *rows);
 
 #endif

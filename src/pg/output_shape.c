@@ -363,6 +363,8 @@ discard(const LshOutput *output, LshPart *part, const LshShape *shape)
 {
 	List *grants = shape->form == LSH_LABELS_NONE ? NIL : grants_sql(part, shape);
 
+	lsh_part_drop(part);
+
 	/* The view showed each reader only what the source would; a table shows every row. */
 	if (part->is_view && shape->form == LSH_LABELS_TABLE && grants != NIL)
 	{
@@ -371,7 +373,6 @@ discard(const LshOutput *output, LshPart *part, const LshShape *shape)
 						 errdetail("Reading the view also took rights on the source.")));
 		grants = NIL;
 	}
-	lsh_part_drop(part);
 	lsh_part_refresh(output, part);
 	return grants;
 }

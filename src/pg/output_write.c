@@ -12,6 +12,7 @@
 #include "utils/acl.h"
 #include "utils/timestamp.h"
 
+#include "pg/checks.h"
 #include "pg/compat.h"
 #include "pg/label.h"
 #include "pg/model_type.h"
@@ -48,7 +49,8 @@ can_change_at_once(const LshRun *run)
 static LshRows *
 gather_labels(LshRun *run, bool for_swap)
 {
-	if (run->labels.form != LSH_LABELS_TABLE && !run->needs_counts)
+	/* A view is there to avoid a second scan, so the estimates of a fit will do. */
+	if (run->labels.form == LSH_LABELS_VIEW && run->fitted)
 		return NULL;
 
 	LshTotals *totals = lsh_totals_create(run->model, false, false);
@@ -56,9 +58,14 @@ gather_labels(LshRun *run, bool for_swap)
 
 	if (run->labels.form == LSH_LABELS_TABLE)
 	{
+		LshTally tally;
+
+		lsh_tally_init(&tally, run->model->space);
 		rows = lsh_rows_begin(&run->output->parts[LSH_PART_LABELS], for_swap);
-		lsh_label_rows(&run->labels, totals, rows);
+		lsh_label_rows(&run->labels, totals, &tally, rows);
 		lsh_rows_end(rows);
+		if (!run->fitted)
+			lsh_check_skipped(run->model->space, &tally);
 	}
 	else
 	{
@@ -137,8 +144,8 @@ put_labels(const LshRun *run, LshRows *labels, bool swap)
 		if (run->source->key_is_unique || run->labels.nkey == 0)
 			PG_RE_THROW();
 		lsh_rethrow(context, ERRCODE_UNIQUE_VIOLATION,
-					psprintf("key of \"%s\" is not unique", run->source->name),
-					"Pass a key that identifies every row.");
+					psprintf("the key of %s is not unique", run->source->sql_name),
+					"Give a key that identifies one row.");
 	}
 	PG_END_TRY();
 }

@@ -14,8 +14,8 @@ typedef struct LshRun
 	LshSource *source;
 	LshShape labels;
 	LshModel *model;
-	double drift;	   /* NaN if there is nothing to compare with */
-	bool needs_counts; /* the model's figures will not do, even if no labels table is written */
+	double drift; /* NaN if there is nothing to compare with */
+	bool fitted;  /* the model was just fitted to this source */
 } LshRun;
 
 /* Replace the labels and centres, and add the run.  The model gets the figures that were counted.
