@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "cluster/choose.h"
-#include "cluster/choose_length.h"
 
 #define DEFAULT_MAX_K 128
 
@@ -13,101 +12,215 @@
 #define LEAST_TOP 8
 #define TOP_FACTOR 3
 
+/*
+ * It climbs on unless rows have become this much longer.  Clusters side by side look like one mass
+ * until nearly each has its centre, but cutting a mass in few dimensions costs less than this.
+ */
+#define HOPELESS_NATS 0.35
+
+/* More clusters must save this share of what they add to the labels, over steps of STEP_RATIO. */
+#define LABEL_TAX 0.2
+#define STEP_RATIO 1.6
+
+/* All steps together give up at most this share of what the shortest description saves. */
+#define GAIN_GIVEN_UP 0.25
+
 /* A cluster has at least this many rows on average. */
 #define LEAST_MEAN_ROWS 2
 
-/* The index of the first trial with at least k clusters. */
-static int
-find_trial(const LshChoice *choice, int k)
-{
-	int at = 0;
+/* Enough of Lloyd's iterations to tell which k are worth a search. */
+#define ROUGH_ITERATIONS 4
 
-	while (at < choice->count && choice->trials[at].k < k)
-		at++;
-	return at;
+/* In a sample of no more values than this, a search is too quick to be worth saving. */
+#define CHEAP_VALUES 65536
+
+typedef struct Search
+{
+	LshSolver *solver;
+	LshDescriber *describer;
+	LshChoice *choice;
+	int max_k;
+} Search;
+
+/*
+ * More clusters always describe a lopsided mass a little better.  So from the shortest description,
+ * step down to fewer for as long as that costs little for the rows that it joins.
+ */
+static int
+find_best(const LshChoice *choice)
+{
+	const LshTrial *trials = choice->trials;
+	int best = 0;
+
+	for (int i = 1; i < choice->count; i++)
+		if (trials[i].description.length < trials[best].description.length)
+			best = i;
+
+	double shortest = trials[best].description.length;
+	double longest = shortest + GAIN_GIVEN_UP * (trials[0].description.length - shortest);
+
+	for (int i = best - 1; i >= 0 && (i == best - 1 || trials[i].k * STEP_RATIO >= trials[best].k);
+		 i--)
+	{
+		const LshDescription *fewer = &trials[i].description, *more = &trials[best].description;
+
+		if (fewer->length < longest &&
+			fewer->length - more->length < LABEL_TAX * (more->labels - fewer->labels))
+			best = i;
+	}
+	return best;
 }
 
-/* Fit k clusters, from trial "from" if that is not -1.  Returns how many there could be. */
-static int
-try_k(LshSolver *solver, LshChoice *choice, int k, int from)
+/* Keep the clustering if it is the first or the shortest with its k, and note the best of all. */
+static void
+record(Search *search, const LshClustering *clustering, bool polished)
 {
+	LshChoice *choice = search->choice;
+	Size values = (Size) clustering->k * search->solver->points.width;
+	LshDescription description = lsh_description(search->describer, clustering);
+	int at = 0;
+
+	while (at < choice->count && choice->trials[at].k < clustering->k)
+		at++;
+	if (at == choice->count || choice->trials[at].k != clustering->k)
+	{
+		choice->trials = repalloc(choice->trials, (choice->count + 1) * sizeof(LshTrial));
+		memmove(choice->trials + at + 1, choice->trials + at,
+				(choice->count++ - at) * sizeof(LshTrial));
+		choice->trials[at] = (LshTrial){.k = clustering->k,
+										.centers = lsh_big_array(float, values),
+										.description.length = INFINITY};
+	}
+
+	LshTrial *trial = &choice->trials[at];
+
+	trial->polished |= polished;
+	if (!(description.length > trial->description.length))
+	{
+		memcpy(trial->centers, clustering->centers, values * sizeof(float));
+		trial->description = description;
+		trial->overlapping = 2 * lsh_count_separate(search->solver, clustering) <= clustering->k;
+	}
+	choice->best = find_best(choice);
+}
+
+/* Fit k clusters, from trial "from" if that is not -1.  Returns whether there could be so many. */
+static bool
+try_k(Search *search, int k, int from, bool polish)
+{
+	LshSolver *solver = search->solver;
 	LshClustering *clustering;
 
 	if (from < 0)
 		clustering = lsh_solver_seed(solver, k);
 	else
 	{
-		clustering = lsh_kmeans_assign(solver->kmeans, solver->balanced,
-									   choice->trials[from].centers, choice->trials[from].k);
+		const LshTrial *start = &search->choice->trials[from];
+
+		clustering = lsh_kmeans_assign(solver->kmeans, solver->balanced, start->centers, start->k);
 		lsh_kmeans_resize(solver->kmeans, solver->balanced, clustering, k, &solver->random);
 	}
-	lsh_kmeans_improve(solver->kmeans, solver->balanced, clustering, solver->options->max_iter,
-					   &solver->random);
-	k = clustering->k;
+	if (polish)
+		lsh_solver_improve(solver, clustering);
+	else
+		lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, ROUGH_ITERATIONS);
+	record(search, clustering, polish);
 
-	int at = find_trial(choice, k);
+	bool met = clustering->k == k;
 
-	if (at == choice->count || choice->trials[at].k != k)
-	{
-		Size values = (Size) k * solver->points.width;
-		LshTrial trial = {k, lsh_big_array(float, values),
-						  lsh_description_length(solver, clustering)};
-
-		memcpy(trial.centers, clustering->centers, values * sizeof(float));
-		choice->trials = repalloc(choice->trials, (choice->count + 1) * sizeof(LshTrial));
-		memmove(choice->trials + at + 1, choice->trials + at,
-				(choice->count++ - at) * sizeof(LshTrial));
-		choice->trials[at] = trial;
-		choice->best = 0;
-		for (int i = 1; i < choice->count; i++)
-			if (choice->trials[i].length < choice->trials[choice->best].length)
-				choice->best = i;
-	}
 	lsh_clustering_free(clustering);
-	return k;
+	return met;
 }
 
+/* Try 1, 2, 3, 4, 6, 9, 13 ... until well past the best. */
 static void
-search(LshSolver *solver, LshChoice *choice)
+climb(Search *search)
 {
-	int max_k = solver->options->max_k > 0 ? solver->options->max_k : DEFAULT_MAX_K;
+	LshChoice *choice = search->choice;
 
-	max_k = Max(1, Min(max_k, solver->points.count / LEAST_MEAN_ROWS));
-
-	/* 1, 2, 3, 4, 6, 9, 13 ... */
-	for (int k = 1; try_k(solver, choice, k, choice->count - 1) == k && k < max_k;
-		 k = Min(max_k, Max(k + 1, k * 3 / 2)))
-		if (k >= Max(LEAST_TOP, TOP_FACTOR * choice->trials[choice->best].k))
-			break;
-
-	/* Halve the wider gap beside the best, until both of its neighbours have been tried. */
-	for (;;)
+	for (int k = 1; try_k(search, k, choice->count - 1, false) && k < search->max_k;
+		 k = Min(search->max_k, Max(k + 1, k * 3 / 2)))
 	{
-		int best = choice->best, k = choice->trials[best].k, tried = choice->count;
-		int below = best > 0 ? k - choice->trials[best - 1].k : 0;
-		int above = best + 1 < tried ? choice->trials[best + 1].k - k : 0;
+		const LshTrial *best = &choice->trials[choice->best];
+		double excess =
+			choice->trials[choice->count - 1].description.length - best->description.length;
 
-		if (Max(below, above) <= 1)
-			break;
-		if (above > below)
-			try_k(solver, choice, k + above / 2, best + 1);
-		else
-			try_k(solver, choice, k - below / 2, best);
-		if (choice->count == tried)
-			break;
+		if (k >= Max(LEAST_TOP, TOP_FACTOR * best->k) &&
+			excess > HOPELESS_NATS * search->solver->points.count)
+			return;
 	}
+}
+
+/* Make one more trial near the best.  Returns false if none is left to make. */
+static bool
+close_in(Search *search)
+{
+	const LshPoints *points = &search->solver->points;
+	const LshTrial *trials = search->choice->trials;
+	int count = search->choice->count, best = search->choice->best, k = trials[best].k;
+	int below = best > 0 ? k - trials[best - 1].k : 0;
+	int above = best + 1 < count ? trials[best + 1].k - k : 0;
+
+	/* Where clusters overlap, rough centres mislead. */
+	bool polish = trials[best].overlapping || (Size) points->count * points->width <= CHEAP_VALUES;
+
+	for (int i = 0; polish && i < count; i++)
+		if (!trials[i].polished && Max(trials[i].k, k) <= STEP_RATIO * Min(trials[i].k, k))
+			return try_k(search, trials[i].k, i, true);
+
+	/* Halve the wider gap.  Removing centres goes wrong less often than adding them. */
+	if (above > Max(below, 1))
+		return try_k(search, k + above / 2, best + 1, polish);
+	if (below > 1)
+		return try_k(search, k - below / 2, best, polish);
+	if (!trials[best].polished)
+		return try_k(search, k, best, true);
+	if (above == 1 && !trials[best + 1].polished)
+		return try_k(search, k + 1, best, true);
+
+	/* Three clusters that share a centre may gain little from a second, and much from a third. */
+	if (polish && best + 2 < count && trials[best + 2].k > k + 2)
+		return try_k(search, k + 2, best + 1, true);
+	return false;
+}
+
+/*
+ * Naming a row's cluster costs just what it saves when clusters are the values of one column.  So
+ * if nothing else divides the rows, a few repeated values do.
+ */
+static void
+prefer_pure(LshChoice *choice, int max_k)
+{
+	for (int i = 0; i < choice->count && choice->trials[choice->best].k == 1; i++)
+		if (choice->trials[i].description.pure && choice->trials[i].k <= max_k)
+		{
+			choice->best = i;
+			return;
+		}
 }
 
 LshChoice *
 lsh_choose(LshSolver *solver, const int *ks, int nks)
 {
+	const LshPoints *points = &solver->points;
+	int max_k = solver->options->max_k > 0 ? solver->options->max_k : DEFAULT_MAX_K;
 	LshChoice *choice = palloc0(sizeof(LshChoice));
+	Search search = {solver, lsh_describer_create(solver), choice,
+					 Max(1, Min(max_k, points->count / LEAST_MEAN_ROWS))};
 
 	choice->trials = palloc(sizeof(LshTrial));
 	for (int i = 0; i < nks; i++)
-		try_k(solver, choice, Min(ks[i], solver->points.count), choice->count - 1);
+		try_k(&search, Min(ks[i], points->count), choice->count - 1, true);
 	if (nks == 0)
-		search(solver, choice);
+	{
+		climb(&search);
+		while (close_in(&search))
+			continue;
+		if (choice->best == 0 && points->ncat == 1 && points->levels[0] <= search.max_k)
+			try_k(&search, points->levels[0], -1, true);
+	}
+	prefer_pure(choice, search.max_k);
+	lsh_describer_free(search.describer);
 	return choice;
 }
 

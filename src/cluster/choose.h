@@ -2,14 +2,16 @@
 #ifndef LSH_CHOOSE_H
 #define LSH_CHOOSE_H
 
-#include "cluster/solver.h"
+#include "cluster/choose_length.h"
 
 /* One number of clusters that was tried. */
 typedef struct LshTrial
 {
 	int k;
 	float *centers; /* [k * width] */
-	double length;	/* of the sample's description under these centres; the least wins */
+	LshDescription description;
+	bool overlapping; /* half of the clusters or more are not clearly separate */
+	bool polished;	  /* a search out of local optima has been made */
 } LshTrial;
 
 typedef struct LshChoice

@@ -1,10 +1,23 @@
-/* The measure by which k is chosen. */
+/* The measure by which k is chosen: how briefly a clustering lets the sample be described. */
 #ifndef LSH_CHOOSE_LENGTH_H
 #define LSH_CHOOSE_LENGTH_H
 
 #include "cluster/solver.h"
 
-/* The nats needed to send the clusters and then each of the solver's rows, less a constant. */
-extern double lsh_description_length(const LshSolver *solver, const LshClustering *clustering);
+typedef struct LshDescription
+{
+	double length; /* nats to send the clusters and then each row, less a constant */
+	double labels; /* the part of that which says what cluster each row is in */
+	bool pure;	   /* each cluster's rows agree in every category or, with none, in every number */
+} LshDescription;
+
+/* What all descriptions of one solver's rows share. */
+typedef struct LshDescriber LshDescriber;
+
+extern LshDescriber *lsh_describer_create(const LshSolver *solver);
+extern void lsh_describer_free(LshDescriber *describer);
+
+extern LshDescription lsh_description(const LshDescriber *describer,
+									  const LshClustering *clustering);
 
 #endif

@@ -44,6 +44,9 @@
 /* Groups are also sought this many radii out in a longer tail, so that they can be sites. */
 #define GROUP_REMOTENESS 2.0
 
+/* Less of the sample's rows than this are outliers, and no background. */
+#define BACKGROUND_SHARE 0.01
+
 /* Remoteness is counted in shells, two to each doubling. */
 #define SHELLS 48
 
@@ -221,6 +224,14 @@ cover_cells(const LshSample *sample, double dense_level, const float *centers,
 	lsh_cover_groups(cover, cover->tail_end);
 	if (cover->tail_end > GROUP_REMOTENESS)
 		lsh_cover_groups(cover, GROUP_REMOTENESS);
+	else
+	{
+		int noise = 0;
+
+		for (int row = 0; row < points->count; row++)
+			noise += lsh_cover_is_noise(cover, row);
+		cover->near_background = noise > BACKGROUND_SHARE * points->count;
+	}
 	return cover;
 }
 

@@ -17,9 +17,10 @@ typedef struct LshCover
 	double typical_radius;
 	double dense_level; /* a bucket with more rows than this is too full for chance */
 
-	int32 *ball;	   /* [count] the ball that the row is deepest in, or least far outside */
-	float *remoteness; /* [count] its distance from that ball's centre, in radii */
-	double tail_end;   /* a row more remote than this is noise */
+	int32 *ball;		  /* [count] the ball that the row is deepest in, or least far outside */
+	float *remoteness;	  /* [count] its distance from that ball's centre, in radii */
+	double tail_end;	  /* a row more remote than this is noise */
+	bool near_background; /* much noise begins so close to the balls that it passes for a tail */
 } LshCover;
 
 /* NULL if the sample is too small or too scattered to call any row unusual. */

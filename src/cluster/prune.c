@@ -16,9 +16,6 @@
 /* Where most rows lie on their centres, a cluster reaches this share of the way to another. */
 #define FLAT_REACH 0.25
 
-/* In radii of the cover's balls. */
-#define NEAR_BACKGROUND 2.0
-
 /* A ball of the cover is a site if one in this many of its rows is out of its centre's reach. */
 #define STRANDED_ONE_IN 4
 
@@ -82,19 +79,6 @@ set_center_reach(const LshSample *sample, LshSolution *solution, const float *di
 	lsh_big_free(weight);
 }
 
-/* Whether a background begins so close to the clusters that it would pass for their tails. */
-static bool
-meets_background(const LshCover *cover)
-{
-	int noise = 0;
-
-	if (cover == NULL || cover->tail_end > NEAR_BACKGROUND)
-		return false;
-	for (int row = 0; row < cover->sample->points.count; row++)
-		noise += lsh_cover_is_noise(cover, row);
-	return noise > cover->sample->points.count / 100;
-}
-
 static bool
 is_stranded(const LshSolution *solution, const float *distance2, int row)
 {
@@ -149,7 +133,7 @@ lsh_set_reach_from(const LshSample *sample, LshSolution *solution, const float *
 	LshCover *own = NULL;
 	int stranded = 0;
 
-	set_center_reach(sample, solution, distance2, !meets_background(cover));
+	set_center_reach(sample, solution, distance2, cover == NULL || !cover->near_background);
 	solution->sites = (LshSites){0};
 	for (int row = 0; row < sample->points.count; row++)
 		stranded += is_stranded(solution, distance2, row);

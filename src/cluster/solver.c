@@ -21,6 +21,16 @@
 /* A second cover is worth making if a row lies this many fences from its centre. */
 #define SUSPECT_FENCES 2.0
 
+double
+lsh_solver_trust(const LshSolver *solver, int row)
+{
+	const LshCover *cover = solver->cover;
+
+	if (!solver->prune || cover == NULL || !cover->near_background || cover->remoteness[row] <= 1)
+		return 1;
+	return 1 / ((double) cover->remoteness[row] * cover->remoteness[row]);
+}
+
 /*
  * What a row's weight is divided by at a balance of 1.  Its crowding makes a rare cluster count
  * like a common one, and the size of its ball makes a tight one count like a wide one.
@@ -29,17 +39,9 @@ static double
 balance_divisor(const LshSolver *solver, int row, double usual_radius)
 {
 	const LshCover *cover = solver->cover;
-	double stretch = 1;
+	double stretch = cover != NULL ? Max(1, cover->radius[cover->ball[row]] / usual_radius) : 1;
 
-	if (cover != NULL)
-	{
-		stretch = Max(1, cover->radius[cover->ball[row]] / usual_radius);
-
-		/* Nor may a few rows far out in a tail outweigh a cluster. */
-		if (solver->prune)
-			stretch *= Max(1, cover->remoteness[row]);
-	}
-	return solver->sample->crowding[row] * stretch * stretch;
+	return solver->sample->crowding[row] * stretch * stretch / lsh_solver_trust(solver, row);
 }
 
 static void
@@ -133,6 +135,12 @@ count_separate(const LshSolver *solver, const LshClustering *clustering, double 
 		count += surplus[j] > 0;
 	pfree(surplus);
 	return count;
+}
+
+int
+lsh_count_separate(const LshSolver *solver, const LshClustering *clustering)
+{
+	return count_separate(solver, clustering, SEPARATE_RATIO);
 }
 
 /* Not all need be separate: one may be wide, and with k too large the spare centres split some. */

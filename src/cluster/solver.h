@@ -30,6 +30,11 @@ lsh_solver_row(const LshSolver *solver, int index)
 extern LshSolver *lsh_solver_create(const LshSample *sample, const LshOptions *options, bool prune);
 extern void lsh_solver_free(LshSolver *solver);
 
+/* 1, or less for a row of the sample that may belong to a background that reaches the clusters. */
+extern double lsh_solver_trust(const LshSolver *solver, int row);
+
+extern int lsh_count_separate(const LshSolver *solver, const LshClustering *clustering);
+
 /* First centres, as options->init asks; fewer than k if there are fewer distinct rows. */
 extern LshClustering *lsh_solver_seed(LshSolver *solver, int k);
 
