@@ -148,11 +148,25 @@ lsh_report_no_rows(const LshSketch *sketch, const char *what)
 					errhint("A fit needs at least one row with a value for every feature.")));
 }
 
+static double
+center_count(const LshOptions *options, double rows)
+{
+	return fmin(Max(options->k, options->init_count), rows);
+}
+
+bool
+lsh_centers_fit(const LshOptions *options, const LshSpace *space, double rows)
+{
+	return center_count(options, rows) * space->width * BYTES_PER_CENTER_NUMBER <=
+		   1024.0 * maintenance_work_mem;
+}
+
 void
 lsh_check_centers_fit(const LshOptions *options, const LshSpace *space, double rows)
 {
-	double k = fmin(Max(options->k, options->init_count), rows);
+	double k = center_count(options, rows);
 
-	lsh_require_memory(k * space->width * BYTES_PER_CENTER_NUMBER,
-					   psprintf("%.0f centres of %d dimensions", k, space->width));
+	if (!lsh_centers_fit(options, space, rows))
+		lsh_require_memory(k * space->width * BYTES_PER_CENTER_NUMBER,
+						   psprintf("%.0f centres of %d dimensions", k, space->width));
 }

@@ -17,7 +17,8 @@ extern void lsh_check_skipped(const LshSpace *space, const LshTally *tally);
 /* Raise the error for a sketch with no rows to fit.  "what" is the source. */
 extern void lsh_report_no_rows(const LshSketch *sketch, const char *what);
 
-/* Refuse a fit whose centres would not fit in memory. */
+/* Whether the centres of a fit would fit in memory if there were that many rows; or else refuse. */
+extern bool lsh_centers_fit(const LshOptions *options, const LshSpace *space, double rows);
 extern void lsh_check_centers_fit(const LshOptions *options, const LshSpace *space, double rows);
 
 #endif

@@ -175,6 +175,20 @@ lsh_pilot_sketch(LshSource *source, double *rows)
 	return take_pilot(source, LSH_PILOT_ROWS, rows);
 }
 
+/* There cannot be more centres than rows, so a large k is refused only if there are many. */
+static void
+check_memory(const LshSource *source, const LshOptions *options)
+{
+	Datum rows;
+
+	if (!lsh_centers_fit(options, source->space, LSH_MAX_K) &&
+		lsh_query_value(
+			psprintf("SELECT pg_catalog.count(*) FROM (SELECT FROM %s LIMIT %d) AS first",
+					 source->sql_name, LSH_MAX_K),
+			&rows))
+		lsh_check_centers_fit(options, source->space, (double) DatumGetInt64(rows));
+}
+
 LshSketch *
 lsh_sketch_source(LshSource *source, const LshOptions *options, double margin, int least, int *size)
 {
@@ -185,12 +199,14 @@ lsh_sketch_source(LshSource *source, const LshOptions *options, double margin, i
 	bool whole_will_do = uniform || (!source->whole_rows && isnan(options->precision));
 	int room = (int) fmin(fmax(design.size * margin, least), 2.0 * LSH_MAX_SAMPLE_SIZE);
 	double rows;
-	LshSketch *pilot = take_pilot(source, whole_will_do ? room : 0, &rows);
-	bool exact = isinf(pilot->threshold);
+	LshSketch *pilot;
+	bool exact;
 
+	check_memory(source, options);
+	pilot = take_pilot(source, whole_will_do ? room : 0, &rows);
+	exact = isinf(pilot->threshold);
 	*size = design.size;
 	lsh_check_text_features(pilot, source->unlisted_text, rows);
-	lsh_check_centers_fit(options, source->space, rows);
 	if (pilot->count == 0 || (exact && whole_will_do && (uniform || pilot->count <= design.size)) ||
 		(uniform && !source->plan->direct))
 		return pilot;

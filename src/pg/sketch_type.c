@@ -104,7 +104,8 @@ list_features(const LshSpace *space)
 	{
 		const LshFeature *feature = &space->features[f];
 
-		appendStringInfo(&list, "%s%s (%s", f > 0 ? ", " : "", lsh_space_feature_name(space, f),
+		appendStringInfo(&list, "%s%s (%s", f > 0 ? ", " : "",
+						 feature->name != NULL ? feature->name : "unnamed",
 						 lsh_feature_kind_names[feature->kind]);
 		if (feature->kind == LSH_ARRAY)
 			appendStringInfo(&list, " of %d", feature->length);
@@ -139,13 +140,13 @@ obstacle(const LshSketchValue *ours, const LshSketchValue *theirs, LshDesign oth
 
 	other.size = own->size;
 	other.spare = own->spare;
+	if (own->space->scaled != other.space->scaled)
+		return "One was made with a template and the other without.";
 	if (own->space->metric != other.space->metric)
 		return "One has the euclidean metric and the other the cosine metric.";
 	if (!lsh_space_same_features(own->space, other.space))
 		return psprintf("One has the features %s, and the other has %s.", list_features(own->space),
 						list_features(other.space));
-	if (own->space->scaled != other.space->scaled)
-		return "One was made with a template and the other without.";
 	if (own->weighted != other.weighted)
 		return "One has row weights and the other has none.";
 	if (own->space->missing != other.space->missing)

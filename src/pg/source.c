@@ -147,20 +147,32 @@ is_identifier(const LshSource *source, Relation relation, const LshColumn *colum
 	return false;
 }
 
-static List *
-default_features(const LshSource *source, Relation relation, List *categorical)
+static bool
+has_kind(const LshColumn *column, LshFeatureKind wanted)
 {
+	LshFeatureKind kind;
+
+	return lsh_type_kind(column->type, &kind) && kind == wanted;
+}
+
+/* With "prefer_arrays", numbers are taken only if there is no array. */
+static List *
+default_features(const LshSource *source, Relation relation, List *categorical, bool prefer_arrays)
+{
+	bool numbers = true;
 	List *taken = NIL;
 	List *left = NIL;
 	ListCell *cell;
 
 	foreach (cell, source->columns)
+		if (prefer_arrays && has_kind(lfirst(cell), LSH_ARRAY))
+			numbers = false;
+	foreach (cell, source->columns)
 	{
 		LshColumn *column = lfirst(cell);
-		LshFeatureKind kind;
 
 		if (list_member_ptr(categorical, column) ||
-			(lsh_type_kind(column->type, &kind) && (kind == LSH_NUMBER || kind == LSH_ARRAY) &&
+			(((numbers && has_kind(column, LSH_NUMBER)) || has_kind(column, LSH_ARRAY)) &&
 			 column != source->weight && !list_member_ptr(source->groups, column) &&
 			 may_read(source, column) && !is_identifier(source, relation, column)))
 			taken = lappend(taken, column);
@@ -233,33 +245,63 @@ length_of_arrays(const LshSource *source, const LshColumn *column, const LshFeat
 	return lsh_feature_length(feature, column->type, value);
 }
 
+/* The space of source->features as they are. */
+static LshSpace *
+space_of_features(const LshSource *source, List *categorical, LshMetric metric, LshMissing missing)
+{
+	LshFeature *features = lsh_features_of(source->features, categorical);
+	ListCell *cell;
+
+	foreach (cell, source->features)
+	{
+		LshFeature *feature = &features[foreach_current_index(cell)];
+
+		if (feature->kind == LSH_ARRAY)
+			feature->length = length_of_arrays(source, lfirst(cell), feature);
+	}
+	return lsh_space_create(features, list_length(source->features), metric, missing);
+}
+
 LshSource *
 lsh_source_open(Oid relid, const LshOptions *options)
 {
 	Relation relation;
 	LshSource *source = begin_source(relid, options, &relation);
 	List *categorical = lsh_find_columns(source->columns, options->categorical, source->sql_name);
-	LshFeature *features;
 	ListCell *cell;
 
 	source->features = options->features != NIL
 						   ? lsh_find_columns(source->columns, options->features, source->sql_name)
-						   : default_features(source, relation, categorical);
+						   : default_features(source, relation, categorical, false);
 	relation_close(relation, NoLock);
 
-	features = lsh_features_of(source->features, categorical);
+	source->space = space_of_features(source, categorical, options->metric, options->missing);
 	source->unlisted_text = palloc(sizeof(bool) * list_length(source->features));
 	foreach (cell, source->features)
-	{
-		int f = foreach_current_index(cell);
-
-		source->unlisted_text[f] = lsh_is_unlisted_text(lfirst(cell), categorical);
-		if (features[f].kind == LSH_ARRAY)
-			features[f].length = length_of_arrays(source, lfirst(cell), &features[f]);
-	}
-	source->space = lsh_space_create(features, list_length(source->features), options->metric,
-									 options->missing);
+		source->unlisted_text[foreach_current_index(cell)] =
+			lsh_is_unlisted_text(lfirst(cell), categorical);
 	return source;
+}
+
+/* A space of bare points takes on the source's default features, if they are as many numbers. */
+static void
+adopt_features(LshSource *source, Relation relation, LshSpace *space)
+{
+	bool one_array = space->nfeatures == 1 && space->features[0].kind == LSH_ARRAY;
+	const LshSpace *own;
+
+	source->features = default_features(source, relation, NIL, one_array);
+	own = space_of_features(source, NIL, space->metric, space->missing);
+	if (own->dims != space->dims || space->ncat > 0)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("the model's features have no names, and do not match those of %s",
+						source->sql_name),
+				 errdetail("It has %d numbers and %d categories, and the source has %d numbers.",
+						   space->dims, space->ncat, own->dims),
+				 errhint("Name them with the option \"features\" when making the model.")));
+	space->features = own->features;
+	space->nfeatures = own->nfeatures;
 }
 
 LshSource *
@@ -270,18 +312,7 @@ lsh_source_open_as(Oid relid, LshSpace *space, const LshOptions *options)
 
 	source->space = space;
 	if (space->features[0].name == NULL)
-	{
-		/* A model of bare points takes the source's features in their order. */
-		source->features = default_features(source, relation, NIL);
-		if (list_length(source->features) != space->nfeatures)
-			ereport(
-				ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg(
-					 "the model's features have no names, and %s has %d features where it has %d",
-					 source->sql_name, list_length(source->features), space->nfeatures),
-				 errhint("Name them with the option \"features\" when making the model.")));
-	}
+		adopt_features(source, relation, space);
 	else
 		for (int f = 0; f < space->nfeatures; f++)
 			source->features = lappend(

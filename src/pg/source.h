@@ -30,7 +30,10 @@ typedef struct LshSource
 /* Resolve options->features, key, categorical, weight_column and by, and check the rights. */
 extern LshSource *lsh_source_open(Oid relid, const LshOptions *options);
 
-/* The same, but to be read as points of a model's space.  Uses key, weight_column and by. */
+/*
+ * The same, but to be read as points of a model's space.  Uses key, weight_column and by.  If the
+ * space's features have no names, they become the source's.
+ */
 extern LshSource *lsh_source_open_as(Oid relid, LshSpace *space, const LshOptions *options);
 
 /* The first value of a query's first row, copied, or false if there is none or it is NULL. */
