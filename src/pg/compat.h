@@ -33,4 +33,8 @@
 #define INTERVAL_NOT_FINITE(interval) false
 #endif
 
+#if PG_VERSION_NUM < 170000
+#define TransamVariables ShmemVariableCache
+#endif
+
 #endif

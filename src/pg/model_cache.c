@@ -9,11 +9,12 @@
 #include "postgres.h"
 
 #include "access/detoast.h"
+#include "access/transam.h"
+#include "access/xact.h"
 #include "lib/ilist.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "base/random.h"
 #include "pg/compat.h"
 #include "pg/model_cache.h"
 
@@ -22,8 +23,14 @@
 /* Dropped models that are remembered; about as many as the default maintenance_work_mem holds. */
 #define DROPPED_SLOTS 16384
 
-/* Toast pointers remembered in one transaction, which then take a few megabytes. */
-#define MOST_POINTERS 50000
+/* Toast pointers that are remembered.  Prime, so that oids at any stride get different slots. */
+#define POINTER_SLOTS 16381
+
+/*
+ * A toast pointer means the same value until the oid counter comes round to it again.  One that is
+ * half a turn away cannot be reached in this many microseconds.
+ */
+#define POINTER_LIFE (10 * USECS_PER_SEC)
 
 typedef struct Entry
 {
@@ -53,23 +60,15 @@ typedef struct ModelSlot
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
+/* Saves fetching a toasted model's digest, which costs as much as the query that found the model.
+ */
 typedef struct PointerSlot
 {
-	uint64 pointer; /* the oids of the toast table and of the value */
+	Oid table;
+	Oid value;
+	TimestampTz expires; /* for transactions that start later */
 	LshDigest digest;
-	char status;
 } PointerSlot;
-
-#define SH_PREFIX pointers
-#define SH_ELEMENT_TYPE PointerSlot
-#define SH_KEY_TYPE uint64
-#define SH_KEY pointer
-#define SH_HASH_KEY(table, key) ((uint32) lsh_mix(key))
-#define SH_EQUAL(table, a, b) ((a) == (b))
-#define SH_SCOPE static inline
-#define SH_DECLARE
-#define SH_DEFINE
-#include "lib/simplehash.h"
 
 static MemoryContext cache_context;
 static models_hash *models;
@@ -78,32 +77,17 @@ static Entry *latest;
 static Size held_bytes;
 static Size budget = FIRST_BUDGET;
 static uint32 dropped[DROPPED_SLOTS];
+static PointerSlot pointers[POINTER_SLOTS];
 
-/* Only for one transaction, since the oid of a deleted value may in time be used again. */
-static pointers_hash *pointers;
-
-static void
-forget_pointers(void *unused)
+static pg_noinline void
+remember_pointer(PointerSlot *slot, Datum value, Oid table, Oid value_id)
 {
-	pointers = NULL;
-}
+	bool is_far = (Oid) (value_id - TransamVariables->nextOid) > OID_MAX / 2;
 
-static pg_noinline LshDigest
-fetch_digest(Datum value, uint64 pointer)
-{
-	static MemoryContextCallback at_end = {.func = forget_pointers};
-	LshDigest digest = lsh_model_digest(value);
-	bool found;
-
-	if (pointers == NULL)
-	{
-		pointers = pointers_create(TopTransactionContext, 4, NULL);
-		MemoryContextRegisterResetCallback(TopTransactionContext, &at_end);
-	}
-	if (pointers->members >= MOST_POINTERS)
-		pointers_reset(pointers);
-	pointers_insert(pointers, pointer, &found)->digest = digest;
-	return digest;
+	slot->digest = lsh_model_digest(value);
+	slot->table = table;
+	slot->value = value_id;
+	slot->expires = GetCurrentTransactionStartTimestamp() + (is_far ? POINTER_LIFE : 0);
 }
 
 static inline LshDigest
@@ -118,10 +102,12 @@ digest_of(Datum value)
 
 		VARATT_EXTERNAL_GET_POINTER(toast, stored);
 
-		uint64 pointer = (uint64) toast.va_toastrelid << 32 | toast.va_valueid;
-		PointerSlot *slot = pointers ? pointers_lookup(pointers, pointer) : NULL;
+		PointerSlot *slot = &pointers[toast.va_valueid % POINTER_SLOTS];
 
-		return slot ? slot->digest : fetch_digest(value, pointer);
+		if (slot->value != toast.va_valueid || slot->table != toast.va_toastrelid ||
+			slot->expires < GetCurrentTransactionStartTimestamp())
+			remember_pointer(slot, value, toast.va_toastrelid, toast.va_valueid);
+		return slot->digest;
 	}
 	if (VARATT_IS_EXTERNAL(stored) || VARATT_IS_COMPRESSED(stored) ||
 		VARSIZE_ANY_EXHDR(stored) < sizeof(digest))

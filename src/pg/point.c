@@ -37,6 +37,8 @@ struct LshPointArg
 	MemoryContext shape_context;
 	Oid type;
 	int32 typmod;
+	TypeCacheEntry *row_type; /* if it is a named one, which ALTER TABLE may change under us */
+	uint64 row_version;
 	TupleDesc descriptor;
 	List *columns;
 	bool named;
@@ -99,6 +101,9 @@ set_shape(LshPointArg *arg, Oid type, int32 typmod)
 		arg->descriptor = CreateTemplateTupleDesc(1);
 		TupleDescInitEntry(arg->descriptor, 1, "f1", type, -1, 0);
 	}
+	arg->row_type =
+		arg->is_row && type != RECORDOID ? lookup_type_cache(type, TYPECACHE_TUPDESC) : NULL;
+	arg->row_version = arg->row_type ? arg->row_type->tupDesc_identifier : 0;
 	arg->columns = lsh_columns_of(arg->descriptor);
 	arg->named = has_names(arg->descriptor);
 	arg->values = palloc(sizeof(Datum) * arg->descriptor->natts);
@@ -152,7 +157,8 @@ take_apart(LshPointArg *arg, Datum value)
 	else if (type == UNKNOWNOID)
 		value = parse_literal(arg, DatumGetCString(value), &type);
 
-	if (type != arg->type || typmod != arg->typmod)
+	if (type != arg->type || typmod != arg->typmod ||
+		(arg->row_type && arg->row_type->tupDesc_identifier != arg->row_version))
 		set_shape(arg, type, typmod);
 	if (arg->is_row)
 		heap_deform_tuple(&tuple, arg->descriptor, arg->values, arg->nulls);

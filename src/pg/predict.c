@@ -27,7 +27,6 @@ typedef struct CallSite
 {
 	int count;
 	int next_replaced;
-	TupleDesc result; /* of assign */
 	Binding bindings[MOST_BINDINGS];
 } CallSite;
 
@@ -115,22 +114,26 @@ lsh_sql_predict(PG_FUNCTION_ARGS)
 	PG_RETURN_INT32(ready->model->clusters[cluster].number);
 }
 
+/* Looked up once in a backend, since a trigger's call site may last for only one row. */
 static TupleDesc
 result_type(FunctionCallInfo fcinfo)
 {
-	CallSite *site = call_site(fcinfo);
+	static TupleDesc kept;
 
-	if (unlikely(site->result == NULL))
+	if (unlikely(kept == NULL))
 	{
-		MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
 		TupleDesc result;
 
 		if (get_call_result_type(fcinfo, NULL, &result) != TYPEFUNC_COMPOSITE)
 			elog(ERROR, "assign must return a row");
-		site->result = BlessTupleDesc(result);
+		BlessTupleDesc(result);
+
+		MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+		kept = CreateTupleDescCopy(result);
 		MemoryContextSwitchTo(caller);
 	}
-	return site->result;
+	return kept;
 }
 
 PG_FUNCTION_INFO_V1(lsh_sql_assign);

@@ -87,6 +87,25 @@ UPDATE tenants SET model = tenant_model(78, dims) WHERE tenant = 79;
 SELECT lshsample.predict(model, array_fill(999, ARRAY[dims])) FROM tenants WHERE tenant = 79;
 ROLLBACK;
 
+-- A trigger's row is read as the table is now, even if that changed earlier in the transaction.
+CREATE TABLE arrivals (a int, b int, cluster int);
+CREATE FUNCTION label_arrival() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+	model lshsample.model := (SELECT named FROM fixed);
+BEGIN
+	NEW.cluster := lshsample.predict(model, NEW);
+	RETURN NEW;
+END $$;
+CREATE TRIGGER label BEFORE INSERT ON arrivals FOR EACH ROW EXECUTE FUNCTION label_arrival();
+BEGIN;
+INSERT INTO arrivals VALUES (9, 1);
+ALTER TABLE arrivals ALTER a TYPE numeric, ALTER b TYPE real;
+INSERT INTO arrivals VALUES (1, 9);
+COMMIT;
+TABLE arrivals;
+DROP TABLE arrivals;
+DROP FUNCTION label_arrival;
+
 -- Both functions can stand in an index.
 CREATE TABLE indexed AS SELECT ARRAY[i % 10, 0] AS x FROM generate_series(1, 100) AS i;
 CREATE INDEX ON indexed (lshsample.predict(lshsample.from_centers('{{0,0},{9,0}}'), x));
