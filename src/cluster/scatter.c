@@ -245,6 +245,8 @@ embed(const Layout *layout, int dot, int length, double *vector)
 	int first = space->dims;
 
 	lsh_space_scale(space, point, vector);
+	for (int dim = 0; dim < space->dims; dim++) /* so that sums of squares stay finite */
+		vector[dim] = fmax(fmin(vector[dim], 1e150), -1e150);
 	memset(vector + first, 0, (length - first) * sizeof(double));
 	for (int position = space->dims; position < space->width; position++)
 	{

@@ -4,8 +4,8 @@
 
 #include "kernel/isa.h"
 
-/* Scaled values stop here, so that sums of their squares stay finite. */
-#define LSH_DOUBLE_LIMIT 1e150
+/* Scaled values stop here: doubles so that they stay finite, floats so that their squares do. */
+#define LSH_DOUBLE_LIMIT 1e308
 #define LSH_FLOAT_LIMIT 1e15
 
 LSH_DECLARE_KERNEL(bool, lsh_all_finite, (const double *values, size_t count));

@@ -127,9 +127,9 @@ VARIANT(lsh_to_unit_length)(double *values, int count)
 {
 	double length2 = squared_length(values, count);
 
-	if (length2 < 0x1p-900) /* the squares may have underflowed */
+	if (length2 < 0x1p-900 || length2 > 0x1p900) /* the squares may have left float8's range */
 	{
-		multiply(values, count, 0x1p600);
+		multiply(values, count, length2 < 1 ? 0x1p600 : 0x1p-600);
 		length2 = squared_length(values, count);
 	}
 	if (length2 > 0)
