@@ -20,6 +20,9 @@
 /* A group with this share of the rows is ordinary, however far it lies from the others. */
 #define ORDINARY_SHARE 0.15
 
+/* So is one with this fraction of the rows that a usual neighbourhood has. */
+#define SMALL_BESIDE_USUAL 0.3
+
 /* Rows within this many radii of a centre are its neighbourhood. */
 #define NEIGHBORHOOD_RADII 3
 
@@ -209,7 +212,7 @@ share_to_reach(const Ranking *ranking)
 	double usual = median_by_rows(near, ranking->reference_share, ranking->nreferences);
 
 	pfree(near);
-	return Min(usual / 2, ORDINARY_SHARE);
+	return Min(usual * SMALL_BESIDE_USUAL, ORDINARY_SHARE);
 }
 
 static int
