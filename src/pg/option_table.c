@@ -18,6 +18,7 @@
 #define WRITES (CALL(CLUSTER) | CALL(LABEL))
 
 #define MOVES_CENTERS (LSH_BIT(LSH_KMEANS) | LSH_BIT(LSH_HDMA))
+#define TAKES_K (MOVES_CENTERS | LSH_BIT(LSH_AFFINITY))
 #define LINKS_POINTS (LSH_BIT(LSH_CANOPY) | LSH_BIT(LSH_NNAF))
 
 #define OPTION(member, kind, sample)                                                               \
@@ -34,8 +35,7 @@ static const char *const labels_names[] = {"table", "view", "none", NULL};
 const LshOption lsh_option_table[] = {
 	{ARGUMENT(features, NAMES, "[\"a\", \"b\"]"), .calls = AGGREGATES | CALL(FROM_CENTERS)},
 	{ARGUMENT(key, NAMES, "[\"id\"]")},
-	{ARGUMENT(k, INT, "8"), RANGE(1, LSH_MAX_K),
-	 .algorithms = MOVES_CENTERS | LSH_BIT(LSH_AFFINITY)},
+	{ARGUMENT(k, INT, "8"), RANGE(1, LSH_MAX_K), .algorithms = TAKES_K},
 	{ARGUMENT(algorithm, CHOICE, "\"hdma\""), .choices = lsh_algorithm_names,
 	 .calls = CALL(KMEANS)},
 	{ARGUMENT(sampler, CHOICE, "\"uniform\""), .choices = lsh_sampler_names,
@@ -58,7 +58,7 @@ const LshOption lsh_option_table[] = {
 	 .calls = SAMPLES},
 
 	{OPTION(balance, NUMBER, "0"), RANGE(0, 1), .takes_auto = true,
-	 .calls = SOLVES | CALL(CHOOSE_K), .algorithms = MOVES_CENTERS | LSH_BIT(LSH_AFFINITY)},
+	 .calls = SOLVES | CALL(CHOOSE_K), .algorithms = TAKES_K},
 	{OPTION(contamination, NUMBER, "0.01"), RANGE(0, 1), .below_max = true, .takes_auto = true,
 	 .calls = SOLVES},
 	{OPTION(refine_passes, INT, "2"), RANGE(0, LSH_MAX_ITERATIONS), .calls = FITS_TABLE,
@@ -67,9 +67,9 @@ const LshOption lsh_option_table[] = {
 	 .first_choice = LSH_INIT_PLUS_PLUS, .takes_auto = true, .calls = SOLVES | CALL(CHOOSE_K),
 	 .algorithms = MOVES_CENTERS},
 	{OPTION(max_k, INT, "30"), RANGE(1, LSH_MAX_K), .calls = SOLVES | CALL(CHOOSE_K),
-	 .algorithms = MOVES_CENTERS | LSH_BIT(LSH_AFFINITY)},
+	 .algorithms = TAKES_K, .algorithms = TAKES_K},
 	{OPTION(max_iter, INT, "100"), RANGE(1, LSH_MAX_ITERATIONS), .calls = SOLVES | CALL(CHOOSE_K),
-	 .algorithms = MOVES_CENTERS | LSH_BIT(LSH_AFFINITY)},
+	 .algorithms = TAKES_K},
 	{OPTION(max_drift, NUMBER, "0.5"), RANGE(0, DBL_MAX), .calls = WRITES},
 	{OPTION(labels, CHOICE, "\"view\""), .choices = labels_names, .first_choice = LSH_LABELS_TABLE,
 	 .takes_auto = true, .calls = WRITES},
