@@ -89,7 +89,8 @@ link_installation() {
 # The server is not instrumented, so it must be handed the sanitizers' runtime.  It frees nothing
 # at exit, and it measures its stack by the addresses of locals.
 preload_sanitizers() {
-	SERVER_ENV="LD_PRELOAD=$(clang -print-file-name="libclang_rt.asan-$(uname -m).so")"
+	(umask 022 && cc -shared -fPIC -Wl,-z,initfirst -o "$scratch/early.so" test/instrument/early.c)
+	SERVER_ENV="LD_PRELOAD=$(clang -print-file-name="libclang_rt.asan-$(uname -m).so"):$scratch/early.so"
 	SERVER_ENV+=" ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1"
 	SERVER_ENV+=":allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1"
 	export SERVER_ENV
