@@ -43,16 +43,20 @@ trap 'exit 143' TERM HUP
 # build_directory PG_CONFIG: print where to run make.  Any build but the ordinary one gets a tree of
 # links under build/, so that objects of different kinds never mix.
 build_directory() {
-	local directory
+	local directory file
 	if [ "$1" = pg_config ] && [ -z "${VARIANT:-}" ]; then
 		echo .
 		return
 	fi
 	directory=build/${VARIANT:-default}-$("$1" --bindir --version | cksum | cut -d' ' -f1)
 	mkdir -p "$directory"
-	find "$directory" -type l -delete
-	find Makefile lshsample.control src sql test -type d -exec mkdir -p "$directory"/{} \; \
-		-o ! -name '*.[od]' ! -name '*.so' ! -name kernels ! -path 'sql/lshsample--*' -exec ln -s "$PWD"/{} "$directory"/{} \;
+	find "$directory" -xtype l -delete
+	find Makefile lshsample.control src sql test -type f ! -name '*.[od]' ! -name '*.so' \
+		! -name kernels ! -path 'sql/lshsample--*' | while read -r file; do
+		[ ! -L "$directory/$file" ] || continue
+		mkdir -p "$(dirname "$directory/$file")"
+		ln -s "$PWD/$file" "$directory/$file"
+	done
 	echo "$directory"
 }
 

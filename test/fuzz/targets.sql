@@ -142,5 +142,9 @@ SELECT DISTINCT found[1]
  WHERE target IN ('model_text', 'options')
 UNION VALUES ('null'), ('true'), ('[]'), ('{}');
 
-CREATE FUNCTION write_seed(bytes bytea, path text) RETURNS int LANGUAGE sql
-RETURN lo_export(lo_from_bytea(0, bytes), path);
+CREATE FUNCTION write_seed(bytes bytea, path text) RETURNS int LANGUAGE plpgsql AS $$
+DECLARE
+	object oid := lo_from_bytea(0, bytes);
+BEGIN
+	RETURN lo_export(object, path);
+END $$;
