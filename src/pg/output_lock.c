@@ -23,11 +23,14 @@
 /* Enough for a dashboard's queries to end, and far short of a backup. */
 #define PATIENCE_MS 5000
 
-/* Take every lock that is free.  Returns a relation that is not, or InvalidOid. */
+/* Readers that keep coming in every order defeat each attempt at once, and would go on doing so. */
+#define MAX_ATTEMPTS 20
+
+/* Take free locks, the labels' first as most queries do.  Returns a busy relation or InvalidOid. */
 static Oid
 lock_free_parts(const LshOutput *output)
 {
-	for (int kind = 0; kind < LSH_PARTS; kind++)
+	for (int kind = LSH_PARTS - 1; kind >= 0; kind--)
 	{
 		Oid relid = output->parts[kind].relid;
 
@@ -35,6 +38,32 @@ lock_free_parts(const LshOutput *output)
 			return relid;
 	}
 	return InvalidOid;
+}
+
+static bool
+is_on(const LockInstanceData *lock, Oid relid)
+{
+	return lock->locktag.locktag_type == LOCKTAG_RELATION &&
+		   lock->locktag.locktag_field1 == MyDatabaseId && lock->locktag.locktag_field2 == relid;
+}
+
+/* Whether a session that holds "busy" is waiting for another part, and so most likely for us. */
+static bool
+holder_waits(const LshOutput *output, Oid busy)
+{
+	const LockData *all = GetLockStatusData();
+	List *waiting = NIL;
+
+	for (int i = 0; i < all->nelements; i++)
+		for (int kind = 0; kind < LSH_PARTS; kind++)
+			if (all->locks[i].waitLockMode != NoLock &&
+				is_on(&all->locks[i], output->parts[kind].relid))
+				waiting = lappend_int(waiting, all->locks[i].pid);
+	for (int i = 0; i < all->nelements; i++)
+		if (all->locks[i].holdMask != 0 && is_on(&all->locks[i], busy) &&
+			list_member_int(waiting, all->locks[i].pid))
+			return true;
+	return false;
 }
 
 /* Raises ERRCODE_LOCK_NOT_AVAILABLE at the deadline. */
@@ -72,7 +101,7 @@ attempt(const LshOutput *output, int wait_ms, volatile Oid *busy)
 			if (OidIsValid(*busy))
 				wait_for_lock(*busy, deadline);
 			*busy = lock_free_parts(output);
-		} while (OidIsValid(*busy) && wait_ms > 0);
+		} while (OidIsValid(*busy) && wait_ms > 0 && !holder_waits(output, *busy));
 	}
 	PG_CATCH();
 	{
@@ -105,12 +134,15 @@ lsh_output_try_exclusive(const LshOutput *output)
 {
 	int patience = LockTimeout > 0 ? Min(LockTimeout, PATIENCE_MS) : PATIENCE_MS;
 	int wait_ms = Max(1, Min(Min(ATTEMPT_MS, DeadlockTimeout / 2), patience));
+	TimestampTz started = GetCurrentTimestamp();
 	volatile Oid busy = InvalidOid;
 
 	if (attempt(output, 0, &busy))
 		return true;
-	for (int waited = 0; waited < patience; waited += wait_ms)
+	for (int attempts = 0; attempts < MAX_ATTEMPTS; attempts++)
 	{
+		if (TimestampDifferenceExceeds(started, GetCurrentTimestamp(), patience))
+			break;
 		/* The reader in the way may be the next run, which cannot end before this one. */
 		if (LockHasWaiters(&output->name_lock, ExclusiveLock, false))
 			break;
