@@ -14,6 +14,9 @@
 /* One row counts for no more than this, however heavy. */
 #define MOST_UNITS 65536
 
+/* Counts stop here, where a sum of two cannot overflow. */
+#define MOST_COUNT ((uint32) PG_INT32_MAX)
+
 /* Counts are stored by runs: a byte each, then four more for each byte that is full. */
 #define RUN (1 << LSH_LEAST_BITS)
 #define FULL_BYTE 255
@@ -24,7 +27,7 @@
 static inline uint32
 capped_sum(uint32 a, uint32 b)
 {
-	return a + b < a ? PG_UINT32_MAX : a + b;
+	return Min(a + b, MOST_COUNT);
 }
 
 LshCounters *
@@ -37,37 +40,68 @@ lsh_counters_create(const LshHashing *hashing)
 	return counters;
 }
 
-void
-lsh_counters_add(LshCounters *counters, const uint32 *slots, const double *weights, int count)
+/*
+ * Count one row in "tables" tables, and return how many of its counts are then under "limit".  All
+ * the loads come before the stores, since a CPU may make each load wait for every earlier store.
+ */
+static pg_attribute_always_inline int
+add_row(uint32 *counts, const uint32 *slots, int tables, uint32 units, uint32 limit)
 {
-	uint32 *counts = counters->counts;
-	int end = counters->hashing.tables * LSH_TILE;
+	uint32 at[LSH_MAX_TABLES];
+	int under = 0;
 
-	for (int r = 0; r < count; r++)
+#pragma GCC unroll 8
+	for (int table = 0; table < tables; table++)
+		at[table] = slots[(Size) table * LSH_TILE];
+#pragma GCC unroll 8
+	for (int table = 0; table < tables; table++)
 	{
-		uint32 units = 1;
+		uint32 count = capped_sum(counts[at[table]], units);
 
-		if (weights != NULL)
-			units = (uint32) fmax(
-				fmin(weights[r] / counters->hashing.weight_unit + 0.5, MOST_UNITS), weights[r] > 0);
-		for (int at = r; at < end; at += LSH_TILE)
-			counts[slots[at]] = capped_sum(counts[slots[at]], units);
+		counts[at[table]] = count;
+		under += count < limit;
 	}
+	return under;
 }
 
 uint32
-lsh_counters_density(const LshCounters *counters, const uint32 *slots, int stride)
+lsh_counters_add(LshCounters *counters, const uint32 *slots, const double *weights,
+				 const uint32 *limits, int count)
 {
 	int tables = counters->hashing.tables;
+	uint32 sparse = 0;
+
+	for (int r = 0; r < count; r++)
+	{
+		uint32 limit = limits != NULL ? limits[r] : 0;
+		uint32 units = 1;
+		int under;
+
+		if (weights != NULL)
+			units = (uint32) Max(Min(weights[r] / counters->hashing.weight_unit + 0.5, MOST_UNITS),
+								 weights[r] > 0);
+		under = tables == LSH_DEFAULT_TABLES
+					? add_row(counters->counts, slots + r, LSH_DEFAULT_TABLES, units, limit)
+					: add_row(counters->counts, slots + r, tables, units, limit);
+		sparse |= (uint32) (under >= (tables + 1) / 2) << r;
+	}
+	return sparse;
+}
+
+/* Keep the least counts in order, without branches. */
+static pg_attribute_always_inline uint32
+lower_median(const uint32 *counts, const uint32 *slots, int stride, int tables)
+{
 	int wanted = (tables + 1) / 2;
 	uint32 least[LSH_MAX_TABLES / 2];
 
-	/* Keep the least counts in order, without branches. */
-	memset(least, 0xFF, sizeof(least));
+	memset(least, 0xFF, sizeof(uint32) * wanted);
+#pragma GCC unroll 8
 	for (int table = 0; table < tables; table++)
 	{
-		uint32 count = counters->counts[slots[(Size) table * stride]];
+		uint32 count = counts[slots[(Size) table * stride]];
 
+#pragma GCC unroll 4
 		for (int i = 0; i < wanted; i++)
 		{
 			uint32 kept = least[i];
@@ -79,12 +113,35 @@ lsh_counters_density(const LshCounters *counters, const uint32 *slots, int strid
 	return least[wanted - 1];
 }
 
+uint32
+lsh_counters_density(const LshCounters *counters, const uint32 *slots, int stride)
+{
+	return counters->hashing.tables == LSH_DEFAULT_TABLES
+			   ? lower_median(counters->counts, slots, stride, LSH_DEFAULT_TABLES)
+			   : lower_median(counters->counts, slots, stride, counters->hashing.tables);
+}
+
 double
 lsh_crowding(const LshHashing *hashing, double density)
 {
 	double rows = Max(density, 1) + hashing->floor;
 
 	return hashing->exponent == 0.5 ? sqrt(rows) : pow(rows, hashing->exponent);
+}
+
+void
+lsh_density_limits(const LshHashing *hashing, const double *crowdings, int count, uint32 *limits)
+{
+	for (int r = 0; r < count; r++)
+	{
+		double rows = hashing->exponent == 0.5 ? crowdings[r] * crowdings[r]
+					  : hashing->exponent > 0  ? pow(crowdings[r], 1 / hashing->exponent)
+											   : INFINITY;
+		double limit = rows * (1 + 0x1p-20) - hashing->floor + 2; /* with room for rounding */
+
+		limit = limit < PG_UINT32_MAX ? limit : PG_UINT32_MAX;
+		limits[r] = (uint32) (limit > 0 ? limit : 0);
+	}
 }
 
 void
@@ -138,7 +195,7 @@ add_run(LshCodec *codec, uint32 *counts)
 		uint32 rest;
 
 		lsh_codec_words(codec, &rest, 1, 4);
-		counts[full - bytes] = capped_sum(counts[full - bytes], rest);
+		counts[full - bytes] = capped_sum(counts[full - bytes], Min(rest, MOST_COUNT));
 	}
 }
 

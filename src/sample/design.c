@@ -10,7 +10,6 @@
 #include "sample/names.h"
 
 #define DEFAULT_HASHES 6
-#define DEFAULT_TABLES 8
 #define DEFAULT_EXPONENT 0.5
 
 /* Buckets with under this share of the rows are drawn alike, or lone rows would fill the sample. */
@@ -44,7 +43,7 @@ lsh_hashing_default(double width)
 {
 	return (LshHashing){.width = fmax(DBL_MIN, fmin(width, DBL_MAX)),
 						.hashes = DEFAULT_HASHES,
-						.tables = DEFAULT_TABLES,
+						.tables = LSH_DEFAULT_TABLES,
 						.bits = LSH_MOST_BITS,
 						.exponent = DEFAULT_EXPONENT,
 						.weight_unit = 1};

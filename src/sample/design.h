@@ -4,6 +4,7 @@
 
 #include "sample/space.h"
 
+#define LSH_DEFAULT_TABLES 8
 #define LSH_LEAST_BITS 8
 #define LSH_MOST_BITS 17
 

@@ -179,7 +179,7 @@ density_from_sample(LshSample *sample, const LshOptions *options)
 		int rows = lsh_fold_sample(sample, folder, first, &tile);
 
 		lsh_hash(hasher, &tile, own);
-		lsh_counters_add(counters, own, alike ? NULL : sample->weight + first, rows);
+		lsh_counters_add(counters, own, alike ? NULL : sample->weight + first, NULL, rows);
 	}
 	for (int row = 0; row < count; row++)
 	{

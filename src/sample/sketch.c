@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 
 #include "base/bounds.h"
 #include "base/memory.h"
@@ -193,57 +194,97 @@ lsh_sketch_offer(LshSketch *sketch, LshEntry entry, const uint32 *slots, int str
 	sketch->count++;
 }
 
-/* Count a row in its stratum.  Returns whether it could be worth keeping. */
-static bool
-count_in_stratum(LshSketch *sketch, LshEntry *entry, int index)
+static inline double
+weight_of(const LshBatch *batch, int row)
 {
-	LshStratum *stratum = &sketch->strata->items[index];
-
-	entry->group = index;
-	stratum->rows++;
-	stratum->least_id = Min(stratum->least_id, entry->id);
-	return stratum->least_id == entry->id || sketch->design.strata.allocation == LSH_EQUAL ||
-		   lsh_uniform(entry->id) <= 2 * sketch->threshold * Max(stratum->spread, 1);
+	return batch->weights != NULL ? batch->weights[row] : 1;
 }
 
+/* Count a tile in the buckets.  Returns a bit for each row whose density does not rule it out. */
+static uint32
+count_in_buckets(LshSketch *sketch, const LshBatch *batch, int first, int count, const uint32 *slots)
+{
+	const double *weights = batch->weights != NULL ? batch->weights + first : NULL;
+	double crowdings[LSH_TILE];
+	uint32 limits[LSH_TILE];
+
+	if (sketch->design.sampler != LSH_DENSITY || isinf(sketch->threshold))
+	{
+		lsh_counters_add(sketch->counters, slots, weights, NULL, count);
+		return PG_UINT32_MAX;
+	}
+	for (int r = 0; r < count; r++)
+		crowdings[r] = sketch->threshold * weight_of(batch, first + r) / lsh_uniform(batch->ids[first + r]);
+	lsh_density_limits(&sketch->design.hashing, crowdings, count, limits);
+	return lsh_counters_add(sketch->counters, slots, weights, limits, count);
+}
+
+/* Count a tile in its strata.  Returns a bit for each row that could be worth keeping. */
+static uint32
+count_in_strata(LshSketch *sketch, const LshBatch *batch, int first, int count, const int32 *indexes)
+{
+	bool equal = sketch->design.strata.allocation == LSH_EQUAL;
+	uint32 candidates = 0;
+
+	for (int r = 0; r < count; r++)
+	{
+		LshStratum *stratum = &sketch->strata->items[indexes[r]];
+		uint64 id = batch->ids[first + r];
+		double per_row = equal ? (double) stratum->rows : 1;
+
+		if (weight_of(batch, first + r) == 0)
+			continue;
+		stratum->rows++;
+		if (id <= stratum->least_id ||
+			lsh_uniform(id) * per_row <= 2 * sketch->threshold * Max(stratum->spread, 1))
+		{
+			stratum->least_id = Min(stratum->least_id, id);
+			candidates |= 1U << r;
+		}
+	}
+	return candidates;
+}
+
+/* Nearly all rows are ruled out here in bulk, and lsh_sketch_offer decides on the others. */
 static void
-add_tile(LshSketch *sketch, const LshBatch *batch, int first, int count, double least_crowding)
+add_tile(LshSketch *sketch, const LshBatch *batch, int first, int count)
 {
 	Size width = sketch->design.space->width;
 	const double *points = batch->points + first * width;
-	const double *weights = batch->weights != NULL ? batch->weights + first : NULL;
+	uint32 candidates = (1U << count) - 1;
 	uint32 slots[LSH_MAX_TABLES * LSH_TILE];
-	int32 nearest[LSH_TILE];
+	int32 strata[LSH_TILE];
 	LshTile tile;
-
-	/* Most rows are ruled out by their id alone.  The margin covers rounding. */
-	double bound = sketch->threshold / least_crowding * (1 + 0x1p-40);
 
 	if (sketch->folder != NULL)
 		lsh_fold(sketch->folder, points, count, &tile);
 	if (sketch->hasher != NULL)
 	{
 		lsh_hash(sketch->hasher, &tile, slots);
-		lsh_counters_add(sketch->counters, slots, weights, count);
+		candidates &= count_in_buckets(sketch, batch, first, count, slots);
 	}
-	if (sketch->pivots != NULL)
-		lsh_nearest_pivots(sketch->pivots, &tile, nearest);
-
-	for (int r = 0; r < count; r++)
+	if (sketch->strata != NULL)
 	{
-		LshEntry entry = {.id = batch->ids[first + r], .weight = weights != NULL ? weights[r] : 1};
+		if (sketch->pivots != NULL)
+			lsh_nearest_pivots(sketch->pivots, &tile, strata);
+		for (int r = 0; sketch->pivots == NULL && r < count; r++)
+			strata[r] = lsh_strata_index(sketch->strata, batch->groups[first + r]);
+		candidates = count_in_strata(sketch, batch, first, count, strata);
+	}
+	else if (sketch->design.sampler == LSH_UNIFORM && batch->weights == NULL)
+		for (int r = 0; r < count; r++)
+			candidates &= ~((uint32) (lsh_uniform(batch->ids[first + r]) >= sketch->threshold) << r);
 
-		if (sketch->strata == NULL && lsh_uniform(entry.id) > bound * entry.weight)
-			continue;
-		if (entry.weight == 0)
-			continue;
-		entry.place = batch->places[first + r];
-		entry.group = batch->groups != NULL ? batch->groups[first + r] : 0;
-		if (sketch->strata == NULL ||
-			count_in_stratum(sketch, &entry,
-							 sketch->pivots != NULL
-								 ? nearest[r]
-								 : lsh_strata_index(sketch->strata, entry.group)))
+	for (; candidates != 0; candidates &= candidates - 1)
+	{
+		int r = pg_rightmost_one_pos32(candidates);
+		LshEntry entry = {batch->ids[first + r], batch->places[first + r], weight_of(batch, first + r), 0, 0};
+
+		if (sketch->strata != NULL)
+			entry.group = strata[r];
+		else if (batch->groups != NULL)
+			entry.group = batch->groups[first + r];
+		if (entry.weight > 0)
 			lsh_sketch_offer(sketch, entry, slots + r, LSH_TILE, points + r * width, batch->names);
 	}
 }
@@ -252,7 +293,6 @@ void
 lsh_sketch_add(LshSketch *sketch, LshBatch *batch)
 {
 	const LshDesign *design = &sketch->design;
-	double least_crowding = design->sampler == LSH_DENSITY ? lsh_crowding(&design->hashing, 1) : 1;
 
 	if (design->weighted != (batch->weights != NULL) ||
 		(sketch->pivots == NULL && sketch->strata != NULL && batch->groups == NULL))
@@ -263,7 +303,7 @@ lsh_sketch_add(LshSketch *sketch, LshBatch *batch)
 	for (int r = 0; sketch->id_counts != NULL && r < batch->count; r++)
 		sketch->id_counts[batch->ids[r] % LSH_ID_COUNTERS]++;
 	for (int first = 0; first < batch->count; first += LSH_TILE)
-		add_tile(sketch, batch, first, Min(LSH_TILE, batch->count - first), least_crowding);
+		add_tile(sketch, batch, first, Min(LSH_TILE, batch->count - first));
 }
 
 /* Compare the pairs of rows that share a counter with the number that chance would give. */
