@@ -58,7 +58,9 @@ override CFLAGS := $(filter-out $(shell $(CC) $(filter -W% -f%,$(CFLAGS)) -fsynt
 $(DATA_built): $(sort $(wildcard sql/parts/*.sql))
 	cat $^ > $@
 
-src/kernel/%.o: CFLAGS += -O3
+# PostgreSQL's -fwrapv would make every int index in a kernel cost a sign extension.
+src/kernel/%.o: CFLAGS += -O3 -fno-wrapv
+src/sample/counters.o: CFLAGS += -O3 -fno-wrapv -fno-trapping-math
 
 %.avx2.o: %.c
 	$(CC) $(CFLAGS) $(CPPFLAGS) -mavx2 -mf16c -DLSH_BUILD_AVX2 -c -o $@ $<

@@ -26,14 +26,18 @@ typedef struct LshFolding
 	const float *category;	  /* [ncat] the size of a category's step in each dimension */
 } LshFolding;
 
-/* Fold "count" rows, at most a tile, each of dims + ncat doubles.  Other lanes become zero. */
+/*
+ * Fold "count" rows, at most a tile, each of dims + ncat doubles.  Other lanes become zero.
+ * The tile has room for a multiple of four dimensions.
+ */
 LSH_DECLARE_KERNEL(void, lsh_fold_tile,
 				   (const LshFolding *folding, const double *rows, int count, float *tile));
 
 /*
- * A direction is "folded" coefficients and then a constant.  Each of "tables" has "hashes"
- * directions; a row's rounded projections on them give slots[table * LSH_TILE + row], an index
- * into the counters of all tables.
+ * A direction is "folded" coefficients and then a constant.  Each pair of tables has "hashes"
+ * directions, and the second table's cells are shifted by half their width.  That halves the work,
+ * and a row on an edge in one table is in the middle of a cell in the other.  A row's cells give
+ * slots[table * LSH_TILE + row], an index into the counters of all tables.
  */
 LSH_DECLARE_KERNEL(void, lsh_hash_tile,
 				   (const float *tile, int folded, const float *directions, int hashes, int tables,

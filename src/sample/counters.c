@@ -1,12 +1,14 @@
 /* Bucket counters. */
 #include "postgres.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "miscadmin.h"
 
 #include "base/bounds.h"
 #include "base/memory.h"
+#include "base/random.h"
 #include "base/select.h"
 #include "kernel/hash.h"
 #include "sample/counters.h"
@@ -129,18 +131,32 @@ lsh_crowding(const LshHashing *hashing, double density)
 	return hashing->exponent == 0.5 ? sqrt(rows) : pow(rows, hashing->exponent);
 }
 
+/* The priority is u * (density + floor)^exponent / weight.  Each step here errs upwards. */
 void
-lsh_density_limits(const LshHashing *hashing, const double *crowdings, int count, uint32 *limits)
+lsh_density_limits(const LshHashing *hashing, double threshold, const uint64 *ids,
+				   const double *weights, int count, uint32 *limits)
 {
-	for (int r = 0; r < count; r++)
-	{
-		double rows = hashing->exponent == 0.5 ? crowdings[r] * crowdings[r]
-					  : hashing->exponent > 0  ? pow(crowdings[r], 1 / hashing->exponent)
-											   : INFINITY;
-		double limit = rows * (1 + 0x1p-20) - hashing->floor + 2; /* with room for rounding */
+	float rows[LSH_TILE];
+	float floor = (float) (hashing->floor * (1 - 0x1p-20)) - 2;
+	float numerator = (float) fmax(fmin(threshold * 0x1p31, FLT_MAX), FLT_MIN);
 
-		limit = limit < PG_UINT32_MAX ? limit : PG_UINT32_MAX;
-		limits[r] = (uint32) (limit > 0 ? limit : 0);
+	for (int r = 0; r < LSH_TILE; r++)
+		rows[r] = numerator / (float) (int32) (ids[r] >> 33);
+	for (int r = 0; weights != NULL && r < count; r++)
+		rows[r] = (float) (threshold * weights[r] / lsh_uniform(ids[r]));
+	if (hashing->exponent == 0.5)
+		for (int r = 0; r < LSH_TILE; r++)
+			rows[r] *= rows[r];
+	else
+		for (int r = 0; r < count; r++)
+			rows[r] =
+				hashing->exponent > 0.01 ? (float) pow(rows[r], 1 / hashing->exponent) : INFINITY;
+	for (int r = 0; r < LSH_TILE; r++)
+	{
+		float limit = rows[r] * 1.001F - floor;
+
+		limit = limit > 0 ? limit : 0;
+		limits[r] = limit < 0x1p30F ? (uint32) (int32) limit : PG_UINT32_MAX;
 	}
 }
 

@@ -13,8 +13,8 @@ typedef struct LshCounters
 extern LshCounters *lsh_counters_create(const LshHashing *hashing);
 
 /*
- * Count a tile of rows, whose slots are as lsh_hash gives them.  Bit r of the result says that row r
- * now has a density under limits[r].  "weights" and "limits" may be NULL.
+ * Count a tile of rows, whose slots are as lsh_hash gives them.  Bit r of the result says that row
+ * r now has a density under limits[r].  "weights" and "limits" may be NULL.
  */
 extern uint32 lsh_counters_add(LshCounters *counters, const uint32 *slots, const double *weights,
 							   const uint32 *limits, int count);
@@ -25,9 +25,20 @@ extern uint32 lsh_counters_density(const LshCounters *counters, const uint32 *sl
 /* (density + floor)^exponent: a row's chance of being drawn falls in this proportion. */
 extern double lsh_crowding(const LshHashing *hashing, double density);
 
-/* For each crowding, a density from which a row is certainly more crowded. */
-extern void lsh_density_limits(const LshHashing *hashing, const double *crowdings, int count,
-							   uint32 *limits);
+/*
+ * For each row of a tile, a density from which its priority is certainly over the threshold.  "ids"
+ * and "limits" have room for a whole tile, and "weights" may be NULL.
+ */
+extern void lsh_density_limits(const LshHashing *hashing, double threshold, const uint64 *ids,
+							   const double *weights, int count, uint32 *limits);
+
+static inline void
+lsh_counters_prefetch(const LshCounters *counters, const uint32 *slots, int count)
+{
+#pragma GCC unroll 8
+	for (int i = 0; i < count; i++)
+		__builtin_prefetch(&counters->counts[slots[i]], 1);
+}
 
 /* The median of the first table's counts that are not zero, and the sum of its counts. */
 extern void lsh_counters_describe(const LshCounters *counters, double *median, double *sum);

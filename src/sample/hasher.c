@@ -100,18 +100,19 @@ lsh_hasher_create(const LshSpace *space, const LshHashing *hashing)
 	int folded = lsh_folded_dims(space);
 	double per_width = fmin(1 / (hashing->width * space->gain), 1e20);
 	uint64 stream = lsh_hash_add(hashing->seed, DIRECTION_STREAM);
+	int pairs = (hashing->tables + 1) / 2;
 	uint64 drawn = 0;
 
 	hasher->folded = folded;
 	hasher->hashes = WHOLE_GROUPS(hashing->hashes);
 	hasher->tables = hashing->tables;
 	hasher->bits = hashing->bits;
-	hasher->directions = palloc0(sizeof(float) * hasher->tables * hasher->hashes * (folded + 1));
-	for (int table = 0; table < hashing->tables; table++)
+	hasher->directions = palloc0(sizeof(float) * pairs * hasher->hashes * (folded + 1));
+	for (int pair = 0; pair < pairs; pair++)
 		for (int h = 0; h < hashing->hashes; h++)
 		{
 			float *direction =
-				hasher->directions + (Size) (table * hasher->hashes + h) * (folded + 1);
+				hasher->directions + (Size) (pair * hasher->hashes + h) * (folded + 1);
 
 			for (int i = 0; i < folded; i++)
 				direction[i] = (float) (lsh_normal(lsh_hash_add(stream, drawn++)) * per_width);

@@ -220,9 +220,8 @@ lsh_bucket_keys(const LshKeyRequest *request, double *point, int dims, int64 *ke
 
 	if (likely(family->panels != NULL))
 		LSH_KERNEL(lsh_key_project)
-		(point, dims, family->panels, panel_floats(family->dims), count, sums);
-	else
-		project_drawing(family, point, dims, count);
+	(point, dims, family->panels, panel_floats(family->dims), count, sums);
+	else project_drawing(family, point, dims, count);
 	if (!isfinite(sums[0]))
 		return false;
 

@@ -120,6 +120,9 @@ lsh_sketch_trim(LshSketch *sketch, int count)
 		LshEntry *entry = &sketch->entries[e];
 
 		CHECK_FOR_INTERRUPTS();
+		if (sketch->design.sampler == LSH_DENSITY && e + 4 < sketch->count)
+			lsh_counters_prefetch(sketch->counters, lsh_sketch_slots(sketch, e + 4),
+								  sketch->design.hashing.tables);
 		entry->priority = priority_of(sketch, entry, lsh_sketch_slots(sketch, e), 1);
 		if (priorities != NULL)
 			priorities[e] = entry->priority;
@@ -202,10 +205,10 @@ weight_of(const LshBatch *batch, int row)
 
 /* Count a tile in the buckets.  Returns a bit for each row whose density does not rule it out. */
 static uint32
-count_in_buckets(LshSketch *sketch, const LshBatch *batch, int first, int count, const uint32 *slots)
+count_in_buckets(LshSketch *sketch, const LshBatch *batch, int first, int count,
+				 const uint32 *slots)
 {
 	const double *weights = batch->weights != NULL ? batch->weights + first : NULL;
-	double crowdings[LSH_TILE];
 	uint32 limits[LSH_TILE];
 
 	if (sketch->design.sampler != LSH_DENSITY || isinf(sketch->threshold))
@@ -213,15 +216,15 @@ count_in_buckets(LshSketch *sketch, const LshBatch *batch, int first, int count,
 		lsh_counters_add(sketch->counters, slots, weights, NULL, count);
 		return PG_UINT32_MAX;
 	}
-	for (int r = 0; r < count; r++)
-		crowdings[r] = sketch->threshold * weight_of(batch, first + r) / lsh_uniform(batch->ids[first + r]);
-	lsh_density_limits(&sketch->design.hashing, crowdings, count, limits);
+	lsh_density_limits(&sketch->design.hashing, sketch->threshold, batch->ids + first, weights,
+					   count, limits);
 	return lsh_counters_add(sketch->counters, slots, weights, limits, count);
 }
 
 /* Count a tile in its strata.  Returns a bit for each row that could be worth keeping. */
 static uint32
-count_in_strata(LshSketch *sketch, const LshBatch *batch, int first, int count, const int32 *indexes)
+count_in_strata(LshSketch *sketch, const LshBatch *batch, int first, int count,
+				const int32 *indexes)
 {
 	bool equal = sketch->design.strata.allocation == LSH_EQUAL;
 	uint32 candidates = 0;
@@ -245,40 +248,59 @@ count_in_strata(LshSketch *sketch, const LshBatch *batch, int first, int count, 
 	return candidates;
 }
 
+typedef struct HashedTile
+{
+	uint32 slots[LSH_MAX_TABLES * LSH_TILE];
+	int32 strata[LSH_TILE];
+} HashedTile;
+
+static void
+hash_tile(LshSketch *sketch, const LshBatch *batch, int first, HashedTile *hashed)
+{
+	LshTile tile;
+
+	if (sketch->folder == NULL || first >= batch->count)
+		return;
+	lsh_fold(sketch->folder, batch->points + (Size) first * sketch->design.space->width,
+			 Min(LSH_TILE, batch->count - first), &tile);
+	if (sketch->hasher != NULL)
+	{
+		lsh_hash(sketch->hasher, &tile, hashed->slots);
+		lsh_counters_prefetch(sketch->counters, hashed->slots,
+							  sketch->design.hashing.tables * LSH_TILE);
+	}
+	if (sketch->pivots != NULL)
+		lsh_nearest_pivots(sketch->pivots, &tile, hashed->strata);
+}
+
 /* Nearly all rows are ruled out here in bulk, and lsh_sketch_offer decides on the others. */
 static void
-add_tile(LshSketch *sketch, const LshBatch *batch, int first, int count)
+add_tile(LshSketch *sketch, const LshBatch *batch, int first, int count, HashedTile *hashed)
 {
 	Size width = sketch->design.space->width;
 	const double *points = batch->points + first * width;
 	uint32 candidates = (1U << count) - 1;
-	uint32 slots[LSH_MAX_TABLES * LSH_TILE];
-	int32 strata[LSH_TILE];
-	LshTile tile;
+	const uint32 *slots = hashed->slots;
+	int32 *strata = hashed->strata;
 
-	if (sketch->folder != NULL)
-		lsh_fold(sketch->folder, points, count, &tile);
 	if (sketch->hasher != NULL)
-	{
-		lsh_hash(sketch->hasher, &tile, slots);
 		candidates &= count_in_buckets(sketch, batch, first, count, slots);
-	}
 	if (sketch->strata != NULL)
 	{
-		if (sketch->pivots != NULL)
-			lsh_nearest_pivots(sketch->pivots, &tile, strata);
 		for (int r = 0; sketch->pivots == NULL && r < count; r++)
 			strata[r] = lsh_strata_index(sketch->strata, batch->groups[first + r]);
 		candidates = count_in_strata(sketch, batch, first, count, strata);
 	}
 	else if (sketch->design.sampler == LSH_UNIFORM && batch->weights == NULL)
 		for (int r = 0; r < count; r++)
-			candidates &= ~((uint32) (lsh_uniform(batch->ids[first + r]) >= sketch->threshold) << r);
+			candidates &=
+				~((uint32) (lsh_uniform(batch->ids[first + r]) >= sketch->threshold) << r);
 
 	for (; candidates != 0; candidates &= candidates - 1)
 	{
 		int r = pg_rightmost_one_pos32(candidates);
-		LshEntry entry = {batch->ids[first + r], batch->places[first + r], weight_of(batch, first + r), 0, 0};
+		LshEntry entry = {batch->ids[first + r], batch->places[first + r],
+						  weight_of(batch, first + r), 0, 0};
 
 		if (sketch->strata != NULL)
 			entry.group = strata[r];
@@ -293,6 +315,7 @@ void
 lsh_sketch_add(LshSketch *sketch, LshBatch *batch)
 {
 	const LshDesign *design = &sketch->design;
+	HashedTile hashed[2];
 
 	if (design->weighted != (batch->weights != NULL) ||
 		(sketch->pivots == NULL && sketch->strata != NULL && batch->groups == NULL))
@@ -302,8 +325,15 @@ lsh_sketch_add(LshSketch *sketch, LshBatch *batch)
 	lsh_batch_clean(batch, design->space, &sketch->tally);
 	for (int r = 0; sketch->id_counts != NULL && r < batch->count; r++)
 		sketch->id_counts[batch->ids[r] % LSH_ID_COUNTERS]++;
-	for (int first = 0; first < batch->count; first += LSH_TILE)
-		add_tile(sketch, batch, first, Min(LSH_TILE, batch->count - first));
+
+	/* Hashing runs a tile ahead, so that the counters have reached the cache when they are needed.
+	 */
+	hash_tile(sketch, batch, 0, &hashed[0]);
+	for (int first = 0, turn = 0; first < batch->count; first += LSH_TILE, turn = !turn)
+	{
+		hash_tile(sketch, batch, first + LSH_TILE, &hashed[!turn]);
+		add_tile(sketch, batch, first, Min(LSH_TILE, batch->count - first), &hashed[turn]);
+	}
 }
 
 /* Compare the pairs of rows that share a counter with the number that chance would give. */

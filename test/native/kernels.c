@@ -58,7 +58,7 @@ check_hashing(void)
 	int folded = some(0, 1) ? some(1, LSH_FOLD_BLOCK) : some(2, 4) * LSH_FOLD_BLOCK;
 	int hashes = some(1, 3) * LSH_DIRECTION_GROUP, tables = some(1, 9);
 	double *multiplier = some_doubles(LSH_PADDED(dims));
-	float *tile = zeros(folded * LSH_TILE, sizeof(float));
+	float *tile = zeros(LSH_PADDED(folded) * LSH_TILE, sizeof(float));
 	float *directions = some_floats(hashes * tables * (folded + 1));
 	LshFolding folding = {.dims = dims,
 						  .ncat = ncat,
