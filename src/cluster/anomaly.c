@@ -351,11 +351,19 @@ void
 lsh_fit_threshold(LshModel *model, const LshSample *sample, const double *pull,
 				  double contamination)
 {
-	LshAssignment *results = lsh_big_array(LshAssignment, sample->points.count);
+	int count = sample->points.count;
+	LshAssignment *results = lsh_big_array(LshAssignment, count);
+	double *points = palloc(sizeof(double) * Min(count, LSH_BATCH_ROWS) * model->space->width);
 
 	/* At a threshold of 1 a score is the row's strangeness. */
 	model->anomaly.threshold = 1;
-	lsh_score_sample(lsh_scorer_create(model), sample, NULL, results);
+
+	LshScorer *scorer = lsh_scorer_create(model);
+
+	for (int first = 0; first < count; first += LSH_BATCH_ROWS)
+		lsh_score_sample(scorer, sample, NULL, first, Min(LSH_BATCH_ROWS, count - first), points,
+						 results + first);
+	pfree(points);
 	if (pull && !sample->whole && model->kind == LSH_CENTER_MEAN)
 		remove_leverage(model, sample, pull, results);
 	model->anomaly.threshold = fmax(fmin(cut_at(sample, results, contamination), DBL_MAX), FLT_MIN);

@@ -48,14 +48,10 @@ moments_create(int dims)
 }
 
 static void
-add_row(const Builder *builder, Moments *moments, int row, double weight)
+add_point(const Builder *builder, Moments *moments, double *raw, double weight)
 {
 	int dims = builder->model->space->dims;
-
-	CHECK_FOR_INTERRUPTS();
-	lsh_sample_raw(builder->sample, row, builder->raw);
-
-	const double *point = lsh_ruler_place(builder->ruler, builder->raw, 1, builder->placed);
+	const double *point = lsh_ruler_place(builder->ruler, raw, 1, builder->placed);
 
 	if (moments->weight == 0)
 		memcpy(moments->reference, point, sizeof(double) * dims);
@@ -89,8 +85,13 @@ place_means(const Builder *builder)
 	for (int cluster = 0; cluster < solution->k; cluster++)
 		means[cluster] = moments_create(dims);
 	for (int row = 0; row < count; row++)
-		if (solution->pull[row] > 0)
-			add_row(builder, &means[solution->label[row]], row, solution->pull[row] * gain);
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!(solution->pull[row] > 0))
+			continue;
+		lsh_sample_raw(builder->sample, row, builder->raw);
+		add_point(builder, &means[solution->label[row]], builder->raw, solution->pull[row] * gain);
+	}
 	for (int cluster = 0; cluster < solution->k; cluster++)
 	{
 		Moments *mean = &means[cluster];
@@ -179,22 +180,17 @@ place_sites(const Builder *builder)
 
 /* Under the cosine metric these are of the unit vectors, as the centres are. */
 static void
-describe_numbers(const Builder *builder)
+describe_numbers(const Builder *builder, const Moments *overall)
 {
-	const LshSample *sample = builder->sample;
 	LshModel *model = builder->model;
 	const LshSpace *space = model->space;
-	Moments overall = moments_create(space->dims);
 
-	for (int row = 0; row < sample->points.count; row++)
-		if (builder->results[row].score <= 1)
-			add_row(builder, &overall, row, sample->weight[row] * builder->weight_gain);
-	for (int dim = 0; dim < space->dims && overall.weight > 0; dim++)
+	for (int dim = 0; dim < space->dims && overall->weight > 0; dim++)
 	{
 		double unit = builder->ruler->exact[dim];
-		double offset = overall.sums[dim] / overall.weight;
-		double variance = overall.squares[dim] / overall.weight - offset * offset;
-		double mean = overall.reference[dim] + offset / unit;
+		double offset = overall->sums[dim] / overall->weight;
+		double variance = overall->squares[dim] / overall->weight - offset * offset;
+		double mean = overall->reference[dim] + offset / unit;
 		double deviation = variance <= 0 ? 0 : sqrt(variance) / unit;
 
 		if (space->metric == LSH_COSINE && space->scale[dim] > 0)
@@ -202,9 +198,20 @@ describe_numbers(const Builder *builder)
 			mean /= space->scale[dim];
 			deviation /= space->scale[dim];
 		}
-		model->overall_mean[dim] = isfinite(mean) ? mean : overall.reference[dim];
+		model->overall_mean[dim] = isfinite(mean) ? mean : overall->reference[dim];
 		model->overall_deviation[dim] = fmin(deviation, DBL_MAX);
 	}
+}
+
+/* What makes the rows that the sample stands for add up to those that were counted. */
+static double
+correction_of(const LshSample *sample)
+{
+	double represented = 0;
+
+	for (int row = 0; row < sample->points.count; row++)
+		represented += sample->stands_for[row];
+	return (double) sample->tally.rows / represented;
 }
 
 /* Label the sample as a scan would label the table, and take the model's figures from that. */
@@ -213,28 +220,35 @@ measure(const Builder *builder)
 {
 	const LshSample *sample = builder->sample;
 	LshModel *model = builder->model;
+	int count = sample->points.count;
+	Size width = model->space->width;
 	LshScorer *scorer = lsh_scorer_create(model);
 	LshTotals *totals = lsh_totals_create(model, false, false);
-	double represented = 0;
+	Moments overall = moments_create(model->space->dims);
+	double *points = palloc(sizeof(double) * Min(count, LSH_BATCH_ROWS) * width);
+	double correction = correction_of(sample);
 
 	/* Estimates can do with the labels that float4 gave. */
+	const int32 *labels = sample->whole ? NULL : builder->solution->label;
+
 	lsh_scorer_flag_only(scorer);
-	lsh_score_sample(scorer, sample, sample->whole ? NULL : builder->solution->label,
-					 builder->results);
-
-	/* Sizes are to add up to the rows that were counted. */
-	for (int row = 0; row < sample->points.count; row++)
-		represented += sample->stands_for[row];
-
-	double correction = (double) sample->tally.rows / represented;
-
-	for (int row = 0; row < sample->points.count; row++)
+	for (int first = 0; first < count; first += LSH_BATCH_ROWS)
 	{
-		CHECK_FOR_INTERRUPTS();
-		lsh_totals_count(totals, &builder->results[row],
-						 sample->weight[row] * (sample->whole ? 1 : correction),
-						 sample->stands_for[row] * correction);
+		int rows = Min(LSH_BATCH_ROWS, count - first);
+
+		lsh_score_sample(scorer, sample, labels, first, rows, points, builder->results + first);
+		for (int row = first; row < first + rows; row++)
+		{
+			lsh_totals_count(totals, &builder->results[row],
+							 sample->weight[row] * (sample->whole ? 1 : correction),
+							 sample->stands_for[row] * correction);
+			if (builder->results[row].score <= 1)
+				add_point(builder, &overall, points + (row - first) * width,
+						  sample->weight[row] * builder->weight_gain);
+		}
 	}
+	pfree(points);
+	describe_numbers(builder, &overall);
 	lsh_totals_apply(totals, model);
 	model->rows = sample->tally.rows;
 	model->skipped = sample->tally.skipped;
@@ -426,7 +440,6 @@ lsh_model_build(const LshSample *sample, const LshOptions *options, const LshSol
 	lsh_fit_ranking(model, sample, builder.results);
 	if (!isnan(options->contamination))
 		flag_by_share(&builder, options->contamination);
-	describe_numbers(&builder);
 	number_by_size(model);
 	lsh_big_free(builder.results);
 	return model;

@@ -346,25 +346,13 @@ lsh_score(LshScorer *scorer, double *points, int count, LshAssignment *results)
 }
 
 void
-lsh_score_sample(LshScorer *scorer, const LshSample *sample, const int32 *labels,
-				 LshAssignment *results)
+lsh_score_sample(LshScorer *scorer, const LshSample *sample, const int32 *labels, int first,
+				 int count, double *points, LshAssignment *results)
 {
-	Size width = sample->space->width;
-	int count = sample->points.count;
-	int capacity = Min(count, LSH_BATCH_ROWS);
-	double *points = doubles(capacity * width);
-
-	for (int first = 0; first < count; first += capacity)
-	{
-		int rows = Min(capacity, count - first);
-
-		CHECK_FOR_INTERRUPTS();
-		for (int row = 0; row < rows; row++)
-			lsh_sample_raw(sample, first + row, points + row * width);
-		score_batch(scorer, points, rows, labels && scorer->finder ? labels + first : NULL,
-					results + first);
-	}
-	pfree(points);
+	CHECK_FOR_INTERRUPTS();
+	for (int row = 0; row < count; row++)
+		lsh_sample_raw(sample, first + row, points + (Size) row * sample->space->width);
+	score_batch(scorer, points, count, labels && scorer->finder ? labels + first : NULL, results);
 }
 
 int

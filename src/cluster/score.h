@@ -27,9 +27,12 @@ extern LshScorer *lsh_scorer_create(const LshModel *model);
  */
 extern void lsh_score(LshScorer *scorer, double *points, int count, LshAssignment *results);
 
-/* Score a sample's rows.  "labels", if not NULL, are trusted to be their nearest centres. */
+/*
+ * Read "count" rows of a sample, from "first" on and at most LSH_BATCH_ROWS, into "points" and
+ * score them.  "labels", if not NULL, are trusted to be the sample's nearest centres.
+ */
 extern void lsh_score_sample(LshScorer *scorer, const LshSample *sample, const int32 *labels,
-							 LshAssignment *results);
+							 int first, int count, double *points, LshAssignment *results);
 
 /* From now on a score need only lie on the right side of 1, which is quicker to find. */
 extern void lsh_scorer_flag_only(LshScorer *scorer);
