@@ -13,7 +13,7 @@
 ALWAYS_INLINE Doubles
 load_widened(const float *floats)
 {
-	Doubles wide;
+	Doubles wide = {0};
 
 	for (int lane = 0; lane < DOUBLE_LANES; lane++)
 		wide[lane] = floats[lane];

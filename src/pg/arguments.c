@@ -12,7 +12,7 @@
 #include "base/bounds.h"
 #include "kernel/rows.h"
 #include "pg/compat.h"
-#include "pg/json.h"
+#include "pg/jsonb_value.h"
 #include "pg/model_type.h"
 #include "pg/option_table.h"
 

@@ -1,20 +1,38 @@
-/* Reading a stored value from jsonb. */
+/*
+ * Reading a stored value from JSON text.
+ *
+ * PostgreSQL checks the syntax, and the text is then read where it lies.  Going through jsonb would
+ * be several times slower, and could not restore a dumped model of over 256 MB.
+ */
 #include "postgres.h"
 
 #include <math.h>
 
 #include "miscadmin.h"
-#include "utils/numeric.h"
+#include "nodes/pg_list.h"
+#include "utils/fmgrprotos.h"
+#include "utils/jsonb.h"
 
 #include "base/codec_format.h"
-#include "pg/compat.h"
 #include "pg/json.h"
+
+#define SPACES " \t\r\n"
+
+/* Whole numbers below this are exact in a double. */
+#define EXACT_LIMIT 0x1p53
+
+typedef struct Member
+{
+	char *key;
+	const char *value;
+} Member;
 
 /* An array or object being read. */
 typedef struct Level
 {
-	JsonbContainer *container;
-	uint32 next; /* of an array */
+	bool is_array;
+	const char *next; /* an array's next item, or its closing bracket */
+	List *members;	  /* an object's */
 } Level;
 
 typedef struct JsonReader
@@ -24,214 +42,234 @@ typedef struct JsonReader
 	Level levels[LSH_JSON_MAX_DEPTH];
 } JsonReader;
 
-double
-lsh_json_double(Numeric number)
+/* Past the closing quote of the string that starts here. */
+static const char *
+string_end(const char *at)
 {
-	char *digits = numeric_normalize(number);
-	double value = strtod(digits, NULL);
-
-	pfree(digits);
-	return value;
+	for (at++; *at != '"'; at++)
+		at += *at == '\\';
+	return at + 1;
 }
 
-bool
-lsh_json_int64(Numeric number, int64 *result)
+static const char *
+value_end(const char *at)
 {
-	char *digits = numeric_normalize(number);
-	char *end;
-	bool whole;
+	int depth = 0;
 
-	errno = 0;
-	*result = strtoi64(digits, &end, 10);
-	whole = errno == 0 && *end == '\0';
-	pfree(digits);
-	return whole;
+	if (*at != '"' && *at != '[' && *at != '{')
+		return at + strcspn(at, ",]}" SPACES);
+	for (;;)
+	{
+		CHECK_FOR_INTERRUPTS();
+		depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+		at = *at == '"' ? string_end(at) : at + 1;
+		if (depth == 0)
+			return at;
+		at += strcspn(at, "\"[]{}");
+	}
 }
 
-bool
-lsh_json_is(const JsonbValue *value, const char *text)
+/* The first thing inside a bracket, and the thing after a value or a key. */
+static const char *
+inside(const char *bracket)
 {
-	return value->type == jbvString && (Size) value->val.string.len == strlen(text) &&
-		   memcmp(value->val.string.val, text, value->val.string.len) == 0;
+	return bracket + 1 + strspn(bracket + 1, SPACES);
+}
+
+static const char *
+after(const char *value)
+{
+	const char *end = value_end(value);
+
+	return end + strspn(end, ",:" SPACES);
+}
+
+static char *
+decode_string(const char *at)
+{
+	Size length = string_end(at) - at;
+	JsonbValue decoded;
+
+	if (memchr(at, '\\', length) == NULL)
+		return pnstrdup(at + 1, length - 2);
+
+	Jsonb *scalar =
+		DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(pnstrdup(at, length))));
+
+	JsonbExtractScalar(&scalar->root, &decoded);
+	return pnstrdup(decoded.val.string.val, decoded.val.string.len);
+}
+
+/* The text is valid, so no token has another one of these as its start. */
+static bool
+is_token(const char *at, const char *token)
+{
+	return strncmp(at, token, strlen(token)) == 0;
+}
+
+static bool
+is_number(const char *at)
+{
+	return *at == '-' || (*at >= '0' && *at <= '9');
 }
 
 /* The named field of the current object, or the next item of the current array. */
-static JsonbValue
+static const char *
 next_value(LshCodec *codec, const char *name)
 {
 	JsonReader *reader = (JsonReader *) codec;
 	Level *level = &reader->levels[reader->depth - 1];
-	JsonbValue *found;
-	JsonbValue value;
+	const char *value = level->next;
 
-	if (JsonContainerIsArray(level->container))
-		found = getIthJsonbValueFromContainer(level->container, level->next++);
-	else if (name != NULL)
-		found = getKeyJsonValueFromContainer(level->container, name, (int) strlen(name), NULL);
-	else
-		elog(ERROR, "a field of a JSON object has no name");
-	if (found == NULL)
-		lsh_codec_reject(codec, "is missing");
-	value = *found;
-	pfree(found);
-	return value;
+	if (level->is_array && *value != ']')
+	{
+		level->next = after(value);
+		return value;
+	}
+	for (int i = list_length(level->members) - 1; i >= 0 && name != NULL; i--)
+	{
+		const Member *member = list_nth(level->members, i);
+
+		if (strcmp(member->key, name) == 0)
+			return member->value;
+	}
+	lsh_codec_reject(codec, "is missing");
 }
 
 static int64
-to_integer(LshCodec *codec, const JsonbValue *value, int64 limit)
+to_integer(LshCodec *codec, const char *at, int64 limit)
 {
-	int64 result;
+	char *end;
 
-	if (value->type != jbvNumeric || !lsh_json_int64(value->val.numeric, &result))
+	if (!is_number(at))
 		lsh_codec_reject(codec, "must be a whole number");
-	if (result > limit || result < -limit - 1)
+	errno = 0;
+
+	int64 result = strtoi64(at, &end, 10);
+	bool fits = errno == 0;
+
+	if (end != value_end(at))
+	{
+		double number = strtod(at, NULL);
+
+		if (number != floor(number))
+			lsh_codec_reject(codec, "must be a whole number");
+		fits = fabs(number) < EXACT_LIMIT;
+		result = fits ? (int64) number : 0;
+	}
+	if (!fits || result > limit || result < -limit - 1)
 		lsh_codec_reject(codec, "is out of range");
 	return result;
 }
 
 static uint64
-to_uint64(LshCodec *codec, const JsonbValue *value)
+to_uint64(LshCodec *codec, const char *at)
 {
-	if (value->type == jbvString)
+	if (at[0] == '"' && at[1] >= '0' && at[1] <= '9')
 	{
-		char *digits = pnstrdup(value->val.string.val, value->val.string.len);
 		char *end;
-		uint64 result;
 
 		errno = 0;
-		result = strtou64(digits, &end, 10);
-		if (digits[0] >= '0' && digits[0] <= '9' && errno == 0 && *end == '\0')
-		{
-			pfree(digits);
+
+		uint64 result = strtou64(at + 1, &end, 10);
+
+		if (errno == 0 && *end == '"')
 			return result;
-		}
 	}
 	lsh_codec_reject(codec, "must be a string of digits below 2^64");
 }
 
 static double
-to_double(LshCodec *codec, const JsonbValue *value)
+to_double(LshCodec *codec, const char *at)
 {
-	if (value->type == jbvNumeric)
-		return lsh_json_double(value->val.numeric);
-	if (lsh_json_is(value, "Infinity"))
+	if (is_number(at))
+		return strtod(at, NULL);
+	if (is_token(at, "\"Infinity\""))
 		return INFINITY;
-	if (lsh_json_is(value, "-Infinity"))
+	if (is_token(at, "\"-Infinity\""))
 		return -INFINITY;
 	lsh_codec_reject(codec, "must be a number");
 }
 
 static void
-convert(LshCodec *codec, const JsonbValue *value, LshScalar type, void *result)
+read_scalar(LshCodec *codec, const char *name, LshScalar type, void *result)
 {
+	const char *at = next_value(codec, name);
+
 	switch (type)
 	{
 		case LSH_SCALAR_BOOL:
-			if (value->type != jbvBool)
+			if (!is_token(at, "true") && !is_token(at, "false"))
 				lsh_codec_reject(codec, "must be true or false");
-			*(uint8 *) result = value->val.boolean;
+			*(uint8 *) result = is_token(at, "true");
 			break;
 		case LSH_SCALAR_INT32:
-			*(int32 *) result = (int32) to_integer(codec, value, PG_INT32_MAX);
+			*(int32 *) result = (int32) to_integer(codec, at, PG_INT32_MAX);
 			break;
 		case LSH_SCALAR_INT64:
-			*(int64 *) result = to_integer(codec, value, PG_INT64_MAX);
+			*(int64 *) result = to_integer(codec, at, PG_INT64_MAX);
 			break;
 		case LSH_SCALAR_UINT64:
-			*(uint64 *) result = to_uint64(codec, value);
+			*(uint64 *) result = to_uint64(codec, at);
 			break;
 		case LSH_SCALAR_DOUBLE:
-			*(double *) result = to_double(codec, value);
+			*(double *) result = to_double(codec, at);
 			break;
-	}
-}
-
-static void
-read_scalar(LshCodec *codec, const char *name, LshScalar type, void *result)
-{
-	JsonbValue value = next_value(codec, name);
-
-	convert(codec, &value, type, result);
-}
-
-static JsonbContainer *
-next_array(LshCodec *codec, const char *name)
-{
-	JsonbValue value = next_value(codec, name);
-
-	if (!lsh_json_is_array(&value))
-		lsh_codec_reject(codec, "must be an array");
-	return value.val.binary.data;
-}
-
-static void
-read_array(LshCodec *codec, const char *name, LshScalar type, void *results, Size count)
-{
-	JsonbContainer *array = next_array(codec, name);
-	char *result = results;
-	JsonbIterator *iterator;
-	JsonbIteratorToken token;
-	JsonbValue value;
-
-	if (JsonContainerSize(array) != count)
-		lsh_codec_reject(codec,
-						 psprintf("has length %u instead of %zu", JsonContainerSize(array), count));
-	iterator = JsonbIteratorInit(array);
-	while ((token = JsonbIteratorNext(&iterator, &value, true)) != WJB_DONE)
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (token != WJB_ELEM)
-			continue;
-		convert(codec, &value, type, result);
-		result += lsh_scalar_size(type);
 	}
 }
 
 static void
 read_label(LshCodec *codec, const char *name, int *index, const char *const *labels)
 {
-	JsonbValue value = next_value(codec, name);
+	const char *at = next_value(codec, name);
+	const char *text = *at == '"' ? decode_string(at) : "";
 
 	*index = 0;
-	while (labels[*index] != NULL && !lsh_json_is(&value, labels[*index]))
+	while (labels[*index] != NULL && strcmp(text, labels[*index]) != 0)
 		++*index;
 }
 
 static void
 read_string(LshCodec *codec, const char *name, char **result)
 {
-	JsonbValue value = next_value(codec, name);
+	const char *at = next_value(codec, name);
 
-	if (value.type == jbvNull)
-		*result = NULL;
-	else if (value.type == jbvString)
-		*result = pnstrdup(value.val.string.val, value.val.string.len);
-	else
+	if (*at != '"' && !is_token(at, "null"))
 		lsh_codec_reject(codec, "must be a string or null");
+	*result = *at == '"' ? decode_string(at) : NULL;
+}
+
+/* Enter the array, or if "count" is NULL the object, that starts here. */
+static void
+enter(JsonReader *reader, const char *at, int *count)
+{
+	if (reader->depth == LSH_JSON_MAX_DEPTH)
+		elog(ERROR, "a stored value is nested too deeply");
+	if (*at != (count != NULL ? '[' : '{'))
+		lsh_codec_reject(&reader->base, count != NULL ? "must be an array" : "must be an object");
+
+	Level *level = &reader->levels[reader->depth++];
+
+	*level = (Level){.is_array = count != NULL, .next = inside(at)};
+	if (count != NULL)
+		for (*count = 0, at = level->next; *at != ']'; at = after(at), ++*count)
+			CHECK_FOR_INTERRUPTS();
+	else
+		for (at = level->next; *at != '}';)
+		{
+			Member *member = palloc(sizeof(Member));
+
+			member->key = decode_string(at);
+			member->value = after(at);
+			level->members = lappend(level->members, member);
+			at = after(member->value);
+		}
 }
 
 static void
 read_begin(LshCodec *codec, const char *name, int *count)
 {
-	JsonReader *reader = (JsonReader *) codec;
-	JsonbContainer *container;
-
-	if (reader->depth == LSH_JSON_MAX_DEPTH)
-		elog(ERROR, "a stored value is nested too deeply");
-	if (count != NULL)
-	{
-		container = next_array(codec, name);
-		*count = JsonContainerSize(container);
-	}
-	else
-	{
-		JsonbValue value = next_value(codec, name);
-
-		if (!lsh_json_is_object(&value))
-			lsh_codec_reject(codec, "must be an object");
-		container = value.val.binary.data;
-	}
-	reader->levels[reader->depth++] = (Level){.container = container};
+	enter((JsonReader *) codec, next_value(codec, name), count);
 }
 
 static void
@@ -240,7 +278,23 @@ read_end(LshCodec *codec)
 	JsonReader *reader = (JsonReader *) codec;
 
 	Assert(reader->depth > 0);
-	reader->depth--;
+	list_free_deep(reader->levels[--reader->depth].members);
+}
+
+static void
+read_array(LshCodec *codec, const char *name, LshScalar type, void *results, Size count)
+{
+	int length;
+
+	read_begin(codec, name, &length);
+	if ((Size) length != count)
+		lsh_codec_reject(codec, psprintf("has length %d instead of %zu", length, count));
+	for (Size i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		read_scalar(codec, NULL, type, (char *) results + i * lsh_scalar_size(type));
+	}
+	read_end(codec);
 }
 
 static const LshFormat json_reader = {.scalar = read_scalar,
@@ -253,18 +307,16 @@ static const LshFormat json_reader = {.scalar = read_scalar,
 									  .sqlstate = ERRCODE_INVALID_TEXT_REPRESENTATION};
 
 LshCodec *
-lsh_codec_from_jsonb(Jsonb *document, const char *what)
+lsh_codec_from_json(const char *text, const char *what)
 {
 	JsonReader *reader = palloc(sizeof(JsonReader));
 
-	/* No field takes over twice as much room in the binary format as in jsonb. */
-	*reader = (JsonReader){.base = {.format = &json_reader,
-									.reading = true,
-									.what = what,
-									.available = (Size) 2 * VARSIZE(document)},
-						   .depth = 1,
-						   .levels[0].container = &document->root};
-	if (!JB_ROOT_IS_OBJECT(document))
-		lsh_codec_reject(&reader->base, "must be a JSON object");
+	pfree(DatumGetPointer(DirectFunctionCall1(json_in, CStringGetDatum(text))));
+
+	/* No field is denser than "0," for the eight bytes of a double. */
+	*reader = (JsonReader){
+		.base = {
+			.format = &json_reader, .reading = true, .what = what, .available = 4 * strlen(text)}};
+	enter(reader, text + strspn(text, SPACES), NULL);
 	return &reader->base;
 }

@@ -106,21 +106,15 @@ lsh_model_to_datum(LshModel *model)
 }
 
 LshModel *
-lsh_model_from_jsonb(Jsonb *document)
+lsh_model_from_text(const char *json)
 {
-	return read_model(lsh_codec_from_jsonb(document, WHAT));
-}
-
-static Datum
-parse_json(const char *json)
-{
-	return DirectFunctionCall1(jsonb_in, CStringGetDatum(json));
+	return read_model(lsh_codec_from_json(json, WHAT));
 }
 
 LshModel *
-lsh_model_from_text(const char *json)
+lsh_model_from_jsonb(Jsonb *document)
 {
-	return lsh_model_from_jsonb(DatumGetJsonbP(parse_json(json)));
+	return lsh_model_from_text(JsonbToCString(NULL, &document->root, (int) VARSIZE(document)));
 }
 
 static char *
@@ -203,7 +197,7 @@ PG_FUNCTION_INFO_V1(lsh_sql_model_to_jsonb);
 Datum
 lsh_sql_model_to_jsonb(PG_FUNCTION_ARGS)
 {
-	return parse_json(model_text(PG_GETARG_DATUM(0)));
+	return DirectFunctionCall1(jsonb_in, CStringGetDatum(model_text(PG_GETARG_DATUM(0))));
 }
 
 PG_FUNCTION_INFO_V1(lsh_sql_model_to_json);

@@ -46,6 +46,12 @@ SELECT count(*) AS distinct_models
 		UNION SELECT (model::jsonb || '{"note": "mine"}')::lshsample.model FROM models
 		UNION SELECT (model::jsonb || '{"rows": 12345}')::lshsample.model FROM models) AS both_ways;
 
+-- JSON may be spelt in any valid way, and of two equal keys the last counts.
+SELECT (E' {"rows": "\\"]}", "note": [{"]": {}}, [ ], "\\\\"],\n' ||
+		replace(replace(substr(model::text, 2), '"rows": 200', '"\u0072ows"	:2.0e2 '), 'é', '\u00e9') ||
+		' ')::lshsample.model OPERATOR(lshsample.=) model AS same
+  FROM models WHERE name = 'categories';
+
 -- What is wrong with a value, or "accepted" once it has been read and used.
 CREATE FUNCTION verdict(damaged anyelement) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
