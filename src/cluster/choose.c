@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "cluster/choose.h"
+#include "cluster/groups.h"
 
 #define DEFAULT_MAX_K 128
 
@@ -33,6 +34,9 @@
 
 /* In a sample of no more values than this, a search is too quick to be worth saving. */
 #define CHEAP_VALUES 65536
+
+/* More repeated values than this are a lattice, and no clusters. */
+#define MOST_PURE 16
 
 typedef struct Search
 {
@@ -121,7 +125,10 @@ try_k(Search *search, int k, int from, bool polish)
 		lsh_kmeans_resize(solver->kmeans, solver->balanced, clustering, k, &solver->random);
 	}
 	if (polish)
+	{
 		lsh_solver_improve(solver, clustering);
+		lsh_prefer_categories(solver, clustering);
+	}
 	else
 		lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, ROUGH_ITERATIONS);
 	record(search, clustering, polish);
@@ -199,6 +206,60 @@ prefer_pure(LshChoice *choice, int max_k)
 		}
 }
 
+LshClustering *
+lsh_cluster_by_categories(LshSolver *solver, int most)
+{
+	const LshPoints *points = &solver->points;
+	LshPoints categories = *points;
+	LshClustering *clustering = NULL;
+
+	for (int c = 0; c < points->ncat; c++)
+		if (points->levels[c] > most)
+			return NULL;
+	if (points->ncat == 0 || points->dims == 0)
+		return NULL;
+	categories.dims = 0;
+	categories.width = points->ncat;
+	categories.spherical = false;
+	categories.values = lsh_big_array(float, (Size) points->count * points->ncat);
+	for (int row = 0; row < points->count; row++)
+		memcpy(lsh_point(&categories, row), lsh_point(points, row) + points->dims,
+			   sizeof(float) * points->ncat);
+
+	LshGroups groups = lsh_groups_of_equals(&categories, solver->weight);
+	int k = groups.points.count;
+
+	if (k >= 2 && k <= most)
+	{
+		float *centers = lsh_label_means(points, groups.group_of, solver->weight, k);
+
+		clustering = lsh_kmeans_assign(solver->kmeans, solver->weight, centers, k);
+		lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, solver->options->max_iter);
+		lsh_big_free(centers);
+	}
+	lsh_groups_free(&groups);
+	lsh_big_free(categories.values);
+	return clustering;
+}
+
+void
+lsh_prefer_categories(LshSolver *solver, LshClustering *clustering)
+{
+	LshClustering *rival =
+		isnan(solver->options->balance) ? lsh_cluster_by_categories(solver, clustering->k) : NULL;
+
+	if (rival == NULL)
+		return;
+
+	LshDescriber *describer = lsh_describer_create(solver);
+
+	lsh_clustering_settle(clustering, rival,
+						  rival->k == clustering->k &&
+							  lsh_description(describer, rival).length <
+								  lsh_description(describer, clustering).length);
+	lsh_describer_free(describer);
+}
+
 LshChoice *
 lsh_choose(LshSolver *solver, const int *ks, int nks)
 {
@@ -216,10 +277,18 @@ lsh_choose(LshSolver *solver, const int *ks, int nks)
 		climb(&search);
 		while (close_in(&search))
 			continue;
-		if (choice->best == 0 && points->ncat == 1 && points->levels[0] <= search.max_k)
-			try_k(&search, points->levels[0], -1, true);
+
+		LshClustering *by_categories =
+			choice->best == 0 ? lsh_cluster_by_categories(solver, Min(search.max_k, MOST_PURE))
+							  : NULL;
+
+		if (by_categories != NULL)
+		{
+			record(&search, by_categories, true);
+			lsh_clustering_free(by_categories);
+		}
 	}
-	prefer_pure(choice, search.max_k);
+	prefer_pure(choice, Min(search.max_k, MOST_PURE));
 	lsh_describer_free(search.describer);
 	return choice;
 }
@@ -228,9 +297,12 @@ LshClustering *
 lsh_trial_improve(LshSolver *solver, const LshTrial *trial)
 {
 	LshClustering *clustering =
-		lsh_kmeans_assign(solver->kmeans, solver->balanced, trial->centers, trial->k);
+		lsh_kmeans_assign(solver->kmeans, solver->weight, trial->centers, trial->k);
 
-	lsh_solver_improve(solver, clustering);
+	if (trial->polished)
+		lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, solver->options->max_iter);
+	else
+		lsh_solver_improve(solver, clustering);
 	return clustering;
 }
 

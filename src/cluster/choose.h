@@ -27,6 +27,15 @@ typedef struct LshChoice
  */
 extern LshChoice *lsh_choose(LshSolver *solver, const int *ks, int nks);
 
+/*
+ * If the rows have from 2 to "most" combinations of categories, a cluster for each; else NULL.  The
+ * least cost may lie elsewhere, in cutting through numbers that have no clusters.
+ */
+extern LshClustering *lsh_cluster_by_categories(LshSolver *solver, int most);
+
+/* Take those clusters instead, if they are as many and describe the rows more briefly. */
+extern void lsh_prefer_categories(LshSolver *solver, LshClustering *clustering);
+
 /* The solver's best clustering from a trial's centres. */
 extern LshClustering *lsh_trial_improve(LshSolver *solver, const LshTrial *trial);
 

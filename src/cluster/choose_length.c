@@ -19,6 +19,7 @@
 #include "base/memory.h"
 #include "base/select.h"
 #include "cluster/choose_length.h"
+#include "cluster/groups.h"
 #include "kernel/moments.h"
 
 /* A cluster's variances are drawn towards their mean as if by this many more rows. */
@@ -29,6 +30,10 @@
 #define TAIL_ROWS 32
 #define TAIL_FLOOR 1e-3
 
+/* Equal rows together count for at most this share of the rows, or else this many. */
+#define HEAP_SHARE 0.01
+#define HEAP_ROWS 16
+
 /* The step between a column's values is read from this many rows. */
 #define STEP_ROWS 256
 
@@ -38,7 +43,7 @@
 struct LshDescriber
 {
 	const LshPoints *points;
-	float *count; /* [rows] what each row counts for; 1 on average */
+	double *count; /* [rows] what each row counts for */
 	double
 		*rounding; /* [dims] the variance of rounding to the column's step; 0 if it is constant */
 	int varying;   /* columns that are not constant */
@@ -81,6 +86,20 @@ rounding_variance(const LshPoints *points, int column)
 	return 0;
 }
 
+/* A heap of equal rows is the shorter the smaller its cluster, without end.  So it counts for less.
+ */
+static void
+lighten_heaps(const LshPoints *points, double *count)
+{
+	LshGroups heaps = lsh_groups_of_equals(points, count);
+	double most = Max(HEAP_SHARE * points->count, HEAP_ROWS);
+
+	for (int i = 0; i < points->count; i++)
+		if (count[i] > 0 && heaps.weight[heaps.group_of[i]] > most)
+			count[i] *= most / heaps.weight[heaps.group_of[i]];
+	lsh_groups_free(&heaps);
+}
+
 LshDescriber *
 lsh_describer_create(const LshSolver *solver)
 {
@@ -90,7 +109,7 @@ lsh_describer_create(const LshSolver *solver)
 	double mean = 0;
 
 	describer->points = points;
-	describer->count = lsh_big_array(float, points->count);
+	describer->count = lsh_big_array(double, points->count);
 	describer->rounding = palloc(sizeof(double) * points->dims);
 	for (int i = 0; i < points->count; i++)
 	{
@@ -103,9 +122,12 @@ lsh_describer_create(const LshSolver *solver)
 		int row = lsh_solver_row(solver, i);
 		double own = sample->weight[row] / sample->stands_for[row] / mean;
 
-		describer->count[i] = (float) (own * lsh_solver_trust(solver, row));
-		describer->total += describer->count[i];
+		describer->count[i] = own * lsh_solver_trust(solver, row);
 	}
+	if (points->dims > 0)
+		lighten_heaps(points, describer->count);
+	for (int i = 0; i < points->count; i++)
+		describer->total += describer->count[i];
 	for (int q = 0; q < points->dims; q++)
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -189,7 +211,7 @@ full_length(const LshDescriber *describer, const Members *members, const float *
  */
 static double
 tail_saving(const LshDescriber *describer, const Members *members, const float *distance2,
-			double round)
+			double round, double rounding)
 {
 	double dims = describer->varying, least = TAIL_FLOOR * round * dims;
 	double sum = 0, squares = 0;
@@ -197,7 +219,7 @@ tail_saving(const LshDescriber *describer, const Members *members, const float *
 	for (int i = 0; i < members->size; i++)
 	{
 		int row = members->rows[i];
-		double log_square = logf(Max(distance2[row], least));
+		double log_square = logf((float) Max(distance2[row] + rounding, least));
 
 		sum += describer->count[row] * log_square;
 		squares += describer->count[row] * log_square * log_square;
@@ -250,7 +272,8 @@ numbers_length(const LshDescriber *describer, const Members *members, const floa
 	double by_column = 0.5 * count * log_variances + parameter_length(varying, count);
 
 	if (points->ncat == 0 && members->size >= TAIL_ROWS)
-		as_round -= count * tail_saving(describer, members, distance2, round + rounding / varying);
+		as_round -= count * tail_saving(describer, members, distance2, round + rounding / varying,
+										rounding);
 
 	double length = Min(as_round, by_column);
 

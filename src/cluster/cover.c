@@ -38,6 +38,9 @@
 #define MOST_BALL_ROWS 32
 #define LEAST_BALL_ROWS 10
 
+/* The typical cell is at this quantile of the fences, by weight. */
+#define TIGHT_SHARE 0.25
+
 /* A cell this many times wider than the typical one may span empty space, and gets no ball. */
 #define WIDEST_BALL 3.0
 
@@ -59,15 +62,15 @@
 #define LONG_TAIL_SHARE 0.01
 
 LshSpread *
-lsh_cover_fit(const LshSample *sample, const int32 *rows, int count, int *k, pg_prng_state *random,
+lsh_cover_fit(const LshCover *cover, const int32 *rows, int count, int *k, pg_prng_state *random,
 			  float **centers)
 {
-	LshPoints points = lsh_points_subset(&sample->points, rows, count);
+	LshPoints points = lsh_points_subset(&cover->points, rows, count);
 	LshKmeans *kmeans = lsh_kmeans_prepare(&points);
 	double *weight = palloc(count * sizeof(double));
 
 	for (int i = 0; i < count; i++)
-		weight[i] = sample->weight[rows[i]];
+		weight[i] = cover->sample->weight[rows[i]];
 
 	LshClustering *cells = random != NULL
 							   ? lsh_kmeans_seed(kmeans, weight, *k, LSH_INIT_PLUS_PLUS, random)
@@ -131,9 +134,9 @@ lsh_cover_claim(LshCover *cover, int first, double limit)
 	lsh_neighbors_free(index);
 }
 
-/* The remoteness at which rows stop thinning out. */
-static double
-find_tail_end(const LshCover *cover)
+/* Find the remoteness at which rows stop thinning out. */
+static void
+set_tail_end(LshCover *cover)
 {
 	double weight[SHELLS] = {0}, variance[SHELLS] = {0}, inside = 0, outside = 0;
 	int valley = 0;
@@ -171,7 +174,8 @@ find_tail_end(const LshCover *cover)
 
 	while (last < valley && (last < LONG_TAIL_SHELL || far > LONG_TAIL_SHARE * (inside + outside)))
 		far -= weight[++last];
-	return sqrt(ldexp(2, last));
+	cover->tail_end = sqrt(ldexp(2, last));
+	cover->tail_is_cut = last > 1 && far <= LONG_TAIL_SHARE * (inside + outside);
 }
 
 static LshCover *
@@ -181,7 +185,12 @@ begin_cover(const LshSample *sample, double dense_level)
 
 	cover->sample = sample;
 	cover->dense_level = dense_level;
-	cover->balls = sample->points;
+	cover->points = sample->points;
+
+	/* One stray category would look as remote as a row that is far off in every number. */
+	if (sample->points.dims > 0)
+		cover->points.mismatch = cover->no_mismatch = palloc0(sizeof(float) * sample->points.ncat);
+	cover->balls = cover->points;
 	cover->balls.count = 0;
 	cover->balls.values = lsh_big_array(float, sample->points.width);
 	cover->radius = palloc(sizeof(float));
@@ -194,17 +203,19 @@ double
 lsh_cover_usual_radius(const LshCover *cover)
 {
 	/* Rounding to float hides the last bits, in which C libraries differ. */
-	return cover->typical_radius * (float) pow(LSH_CORE_BALLS, 1.0 / cover->balls.width);
+	return cover->typical_radius * (float) pow(LSH_CORE_BALLS, 1.0 / lsh_cover_dims(cover));
 }
 
+/* Unless the core is "broad", its tighter cells set the scale, and wide ones must prove to be
+ * groups. */
 static LshCover *
-cover_cells(const LshSample *sample, double dense_level, const float *centers,
-			const LshSpread *spread, int k)
+cover_cells(LshCover *cover, const float *centers, const LshSpread *spread, int k, bool broad)
 {
-	const LshPoints *points = &sample->points;
-	LshCover *cover = begin_cover(sample, dense_level);
+	const LshPoints *points = &cover->points;
 	int least_group = lsh_least_group(points->count);
-	double typical = lsh_typical_fence(spread, k, least_group), least = lsh_least_reach(points);
+	double typical =
+			   lsh_typical_fence(spread, k, least_group, broad ? BROAD_CORE_SHARE : TIGHT_SHARE),
+		   least = lsh_least_reach(points);
 
 	cover->typical_radius = Max(typical, least);
 	for (int j = 0; j < k; j++)
@@ -220,8 +231,9 @@ cover_cells(const LshSample *sample, double dense_level, const float *centers,
 	for (int row = 0; row < points->count; row++)
 		cover->remoteness[row] = FLT_MAX;
 	lsh_cover_claim(cover, 0, INFINITY);
-	cover->tail_end = find_tail_end(cover);
+	set_tail_end(cover);
 	lsh_cover_groups(cover, cover->tail_end);
+	cover->isolated_balls = cover->balls.count;
 	if (cover->tail_end > GROUP_REMOTENESS)
 		lsh_cover_groups(cover, GROUP_REMOTENESS);
 	else
@@ -250,10 +262,10 @@ core_is_single(const LshCover *cover)
 
 /* Whether over a third of these rows repeat another. */
 static bool
-core_is_discrete(const LshSample *sample, const int32 *rows, int count)
+core_is_discrete(const LshCover *cover, const int32 *rows, int count)
 {
-	LshPoints points = lsh_points_subset(&sample->points, rows, count);
-	LshGroups equals = lsh_groups_of_equals(&points, sample->weight);
+	LshPoints points = lsh_points_subset(&cover->points, rows, count);
+	LshGroups equals = lsh_groups_of_equals(&points, cover->sample->weight);
 	bool discrete = 3 * equals.points.count < 2 * count;
 
 	lsh_groups_free(&equals);
@@ -277,12 +289,12 @@ is_credible(const LshCover *cover, const int32 *core, int count)
 	}
 	if (2 * noise > total && core_is_single(cover))
 		return false;
-	return noise <= DISCRETE_NOISE_SHARE * total || !core_is_discrete(cover->sample, core, count);
+	return noise <= DISCRETE_NOISE_SHARE * total || !core_is_discrete(cover, core, count);
 }
 
-/* Cover the rows denser than "level".  Unless "trust", NULL if the outcome is not credible. */
+/* Cover the rows denser than "level".  Unless "broad", NULL if the outcome is not credible. */
 static LshCover *
-cover_core(const LshSample *sample, double dense_level, double level, bool trust, uint64 seed)
+cover_core(const LshSample *sample, double dense_level, double level, bool broad, uint64 seed)
 {
 	int32 rows[LSH_CORE_BALLS * MOST_BALL_ROWS];
 	int count = 0;
@@ -297,10 +309,11 @@ cover_core(const LshSample *sample, double dense_level, double level, bool trust
 
 	pg_prng_seed(&random, lsh_mix(seed));
 
-	LshSpread *spread = lsh_cover_fit(sample, rows, count, &k, &random, &centers);
-	LshCover *cover = cover_cells(sample, dense_level, centers, spread, k);
+	LshCover *cover = begin_cover(sample, dense_level);
+	LshSpread *spread = lsh_cover_fit(cover, rows, count, &k, &random, &centers);
 
-	if (cover != NULL && !trust && !is_credible(cover, rows, count))
+	cover = cover_cells(cover, centers, spread, k, broad);
+	if (cover != NULL && !broad && !is_credible(cover, rows, count))
 	{
 		lsh_cover_free(cover);
 		cover = NULL;
@@ -330,7 +343,7 @@ lsh_cover_create(const LshSample *sample, uint64 seed)
 LshCover *
 lsh_cover_refit(const LshCover *cover, const float *centers, const LshSpread *spread, int k)
 {
-	return cover_cells(cover->sample, cover->dense_level, centers, spread, k);
+	return cover_cells(begin_cover(cover->sample, cover->dense_level), centers, spread, k, false);
 }
 
 void
@@ -341,6 +354,8 @@ lsh_cover_free(LshCover *cover)
 	lsh_big_free(cover->balls.values);
 	lsh_big_free(cover->ball);
 	lsh_big_free(cover->remoteness);
+	if (cover->no_mismatch != NULL)
+		pfree(cover->no_mismatch);
 	pfree(cover->radius);
 	pfree(cover);
 }

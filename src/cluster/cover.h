@@ -11,15 +11,19 @@
 typedef struct LshCover
 {
 	const LshSample *sample;
+	LshPoints points; /* the sample's; where there are numbers, categories add no distance */
+	float *no_mismatch;
 	LshPoints balls; /* those of the core, then those of groups found outside it */
 	float *radius;
 	int core_balls;
+	int isolated_balls; /* up to here, the groups lie beyond the core's tail */
 	double typical_radius;
 	double dense_level; /* a bucket with more rows than this is too full for chance */
 
 	int32 *ball;		  /* [count] the ball that the row is deepest in, or least far outside */
 	float *remoteness;	  /* [count] its distance from that ball's centre, in radii */
 	double tail_end;	  /* a row more remote than this is noise */
+	bool tail_is_cut;	  /* no background begins there: the rows only thin out or stop */
 	bool near_background; /* much noise begins so close to the balls that it passes for a tail */
 } LshCover;
 
@@ -32,6 +36,13 @@ extern LshCover *lsh_cover_refit(const LshCover *cover, const float *centers,
 
 /* Accepts NULL. */
 extern void lsh_cover_free(LshCover *cover);
+
+/* The columns that count towards its distances. */
+static inline int
+lsh_cover_dims(const LshCover *cover)
+{
+	return cover->points.dims > 0 ? cover->points.dims : cover->points.ncat;
+}
 
 static inline bool
 lsh_cover_is_noise(const LshCover *cover, int row)
@@ -49,7 +60,7 @@ extern double lsh_dense_level(const LshSample *sample, double *share);
 extern double lsh_level_of_densest(const LshSample *sample, double share);
 
 /* For cover_groups.c: fit cells to some rows, from "k" seeds or, with no "random", the first k. */
-extern LshSpread *lsh_cover_fit(const LshSample *sample, const int32 *rows, int count, int *k,
+extern LshSpread *lsh_cover_fit(const LshCover *cover, const int32 *rows, int count, int *k,
 								pg_prng_state *random, float **centers);
 extern void lsh_cover_add_ball(LshCover *cover, const float *center, double radius);
 

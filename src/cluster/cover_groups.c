@@ -84,7 +84,7 @@ group_distance2(const LshCover *cover, int count, const LshNeighbor *near, int w
 				double background2)
 {
 	/* Rounding to float hides the last bits, in which C libraries differ. */
-	double closeness = (float) (CLOSENESS * pow(THINNESS, 1.0 / cover->balls.width));
+	double closeness = (float) (CLOSENESS * pow(THINNESS, 1.0 / lsh_cover_dims(cover)));
 	double limit2 = closeness * closeness * background2;
 	double typical2 = cover->typical_radius * cover->typical_radius;
 	int close = 0;
@@ -107,7 +107,7 @@ find_root(int *parent, int item)
 static int *
 join_probes(const LshCover *cover, double beyond, const int32 *rows, int count, int wanted)
 {
-	LshPoints probes = lsh_points_subset(&cover->sample->points, rows, count);
+	LshPoints probes = lsh_points_subset(&cover->points, rows, count);
 	LshNeighbors *index = lsh_neighbors_build(&probes, NULL);
 	LshNeighbor *found = lsh_neighbors_of_all(index, &probes, wanted, true);
 
@@ -159,7 +159,7 @@ add_balls(LshCover *cover, const int32 *members, int count, int groups)
 {
 	int first = cover->balls.count;
 	float *centers;
-	LshSpread *spread = lsh_cover_fit(cover->sample, members, count, &groups, NULL, &centers);
+	LshSpread *spread = lsh_cover_fit(cover, members, count, &groups, NULL, &centers);
 
 	for (int j = 0; j < groups; j++)
 		lsh_cover_add_ball(cover, centers + (Size) j * cover->balls.width,

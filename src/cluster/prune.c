@@ -61,7 +61,7 @@ set_center_reach(const LshSample *sample, LshSolution *solution, const float *di
 
 	LshSpread *spread =
 		lsh_measure_spread(solution->label, distance2, weight, points->count, solution->k);
-	double typical = lsh_typical_fence(spread, solution->k, 1);
+	double typical = lsh_typical_fence(spread, solution->k, 1, 0.5);
 	double least = lsh_least_reach(points);
 
 	if (typical == 0)
@@ -94,6 +94,7 @@ set_sites(const LshCover *cover, LshSolution *solution, const float *distance2)
 	const LshPoints *balls = &cover->balls;
 	LshSites *sites = &solution->sites;
 	int count = cover->sample->points.count;
+	double slack = balls->dims > 0 ? lsh_least_reach(&cover->sample->points) : 0;
 	int *held = palloc0(balls->count * sizeof(int));
 	int *stranded = palloc0(balls->count * sizeof(int));
 	int *cluster = palloc0(balls->count * sizeof(int));
@@ -116,9 +117,12 @@ set_sites(const LshCover *cover, LshSolution *solution, const float *distance2)
 	{
 		if (stranded[ball] < Max(lsh_least_group(count), held[ball] / STRANDED_ONE_IN))
 			continue;
+
+		double radius = SITE_MARGIN * cover->radius[ball];
+
 		memcpy(sites->points + (Size) sites->count * balls->width, lsh_point(balls, ball),
 			   balls->width * sizeof(float));
-		sites->reach[sites->count] = (float) (SITE_MARGIN * cover->radius[ball]);
+		sites->reach[sites->count] = (float) sqrt(radius * radius + slack * slack);
 		sites->cluster[sites->count++] = cluster[ball];
 	}
 	pfree(cluster);

@@ -94,6 +94,7 @@ find_centers(LshSolver *solver, int k)
 	lsh_solver_improve(solver, clustering);
 	if (lsh_solver_prune_again(solver, &clustering))
 		lsh_solver_improve(solver, clustering);
+	lsh_prefer_categories(solver, clustering);
 	return clustering;
 }
 
@@ -124,14 +125,10 @@ lsh_solve_kmeans(const LshSample *sample, const LshOptions *options)
 static void
 notice_few_points(const LshSample *sample, int found, int k)
 {
-	if (sample->whole)
-		ereport(NOTICE, (errmsg_plural("found %d cluster, not %d", "found %d clusters, not %d",
-									   found, found, k),
-						 errdetail("There are fewer distinct points than k.")));
-	else
-		ereport(NOTICE, (errmsg_plural("found %d cluster, not %d", "found %d clusters, not %d",
-									   found, found, k),
-						 errdetail("The sample has fewer distinct points than k.")));
+	ereport(NOTICE, (errmsg_plural("found %d cluster, not %d", "found %d clusters, not %d", found,
+								   found, k),
+					 sample->whole ? errdetail("There are fewer distinct points than k.")
+								   : errdetail("The sample has fewer distinct points than k.")));
 }
 
 LshModel *

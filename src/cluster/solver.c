@@ -7,14 +7,6 @@
 #include "cluster/prune.h"
 #include "cluster/solver.h"
 
-/*
- * A cluster is clearly separate if this share of its weight is less than SEPARATE_RATIO times as
- * far from its centre as from the next.  Rows lie further from a seed than from a mean.
- */
-#define SEPARATE_SHARE 0.75
-#define SEPARATE_RATIO 0.4
-#define SEPARATE_SEED_RATIO 0.65
-
 /* Less of the weight than this hardly moves a centre. */
 #define READMIT_SHARE 0.02
 
@@ -119,53 +111,6 @@ lsh_solver_free(LshSolver *solver)
 	pfree(solver);
 }
 
-static int
-count_separate(const LshSolver *solver, const LshClustering *clustering, double ratio)
-{
-	double *surplus = palloc0(clustering->k * sizeof(double));
-	int count = 0;
-
-	for (int i = 0; i < solver->points.count; i++)
-	{
-		bool clear = clustering->distance2[i] < ratio * ratio * clustering->second2[i];
-
-		surplus[clustering->label[i]] += solver->weight[i] * (clear - SEPARATE_SHARE);
-	}
-	for (int j = 0; j < clustering->k; j++)
-		count += surplus[j] > 0;
-	pfree(surplus);
-	return count;
-}
-
-int
-lsh_count_separate(const LshSolver *solver, const LshClustering *clustering)
-{
-	return count_separate(solver, clustering, SEPARATE_RATIO);
-}
-
-/* Not all need be separate: one may be wide, and with k too large the spare centres split some. */
-static bool
-is_enough(int separate, int k)
-{
-	return 2 * separate >= k || (separate >= 3 && 4 * separate >= k);
-}
-
-/* How many of the cover's balls have no centre near them. */
-static int
-count_stranded(const LshCover *cover, const LshClustering *clustering)
-{
-	LshKmeans *balls = lsh_kmeans_prepare(&cover->balls);
-	LshClustering *nearest = lsh_kmeans_assign(balls, NULL, clustering->centers, clustering->k);
-	double usual = lsh_cover_usual_radius(cover);
-	int count = 0;
-
-	for (int ball = 0; ball < cover->balls.count; ball++)
-		count += sqrt(nearest->distance2[ball]) > Max(cover->radius[ball], usual);
-	lsh_clustering_free(nearest);
-	lsh_kmeans_free(balls);
-	return count;
-}
-
 LshClustering *
 lsh_solver_seed(LshSolver *solver, int k)
 {
@@ -175,60 +120,18 @@ lsh_solver_seed(LshSolver *solver, int k)
 						   init == LSH_INIT_AUTO ? LSH_INIT_PLUS_PLUS : init, &solver->random);
 }
 
-/* From balanced centres, search for the least cost, unless that would give up a whole group. */
-static void
-lower_cost_if_harmless(LshSolver *solver, LshClustering *clustering)
-{
-	LshClustering *plain =
-		lsh_kmeans_assign(solver->kmeans, solver->weight, clustering->centers, clustering->k);
-
-	lsh_kmeans_improve(solver->kmeans, solver->weight, plain, solver->options->max_iter,
-					   &solver->random);
-	if (solver->cover == NULL ||
-		count_stranded(solver->cover, plain) <= count_stranded(solver->cover, clustering))
-	{
-		LshClustering balanced = *clustering;
-
-		*clustering = *plain;
-		*plain = balanced;
-	}
-	lsh_clustering_free(plain);
-}
-
-void
-lsh_solver_improve(LshSolver *solver, LshClustering *clustering)
-{
-	int max_iter = solver->options->max_iter, k = clustering->k;
-
-	if (isnan(solver->options->balance) &&
-		is_enough(count_separate(solver, clustering, SEPARATE_SEED_RATIO), k))
-	{
-		lsh_kmeans_improve(solver->kmeans, solver->balanced, clustering, max_iter, &solver->random);
-
-		int separate = count_separate(solver, clustering, SEPARATE_RATIO);
-
-		if (is_enough(separate, k))
-		{
-			lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, max_iter);
-			if (separate < k)
-				lower_cost_if_harmless(solver, clustering);
-			return;
-		}
-	}
-	lsh_kmeans_improve(solver->kmeans, solver->weight, clustering, max_iter, &solver->random);
-}
-
 bool
 lsh_solver_prune_again(LshSolver *solver, LshClustering **clustering)
 {
 	const LshClustering *cells = *clustering;
 
-	if (!solver->prune || solver->cover == NULL || cells->k <= LSH_CORE_BALLS / 2)
+	if (!solver->prune || solver->cover == NULL || solver->points.ncat > 0 ||
+		cells->k <= LSH_CORE_BALLS / 2)
 		return false;
 
 	LshSpread *spread = lsh_measure_spread(cells->label, cells->distance2, solver->weight,
 										   solver->points.count, cells->k);
-	double typical = lsh_typical_fence(spread, cells->k, 1);
+	double typical = lsh_typical_fence(spread, cells->k, 1, 0.5);
 	bool suspect = false;
 
 	for (int i = 0; i < solver->points.count && typical > 0 && !suspect; i++)
@@ -262,8 +165,9 @@ lsh_solver_prune_again(LshSolver *solver, LshClustering **clustering)
 }
 
 /*
- * Pruned rows that lie within a cluster's fence will not be flagged, so they pull like the others.
- * Returns whether there are enough of them to matter.
+ * Pruned rows within a cluster's fence will not be flagged, so they pull like the others.  So does
+ * the end of a long tail, if it is near for the size of the whole cluster.  Returns whether there
+ * are enough such rows to matter.
  */
 static bool
 readmit(const LshSolver *solver, const LshClustering *all, double *pull)
@@ -271,22 +175,24 @@ readmit(const LshSolver *solver, const LshClustering *all, double *pull)
 	const LshSample *sample = solver->sample;
 	int count = sample->points.count;
 	LshSpread *spread = lsh_measure_spread(all->label, all->distance2, pull, count, all->k);
+	bool *within = lsh_big_array(bool, count);
+	bool tail = solver->cover->tail_is_cut;
 	double surplus = 0;
 
-	for (int pass = 0; pass < 2 && surplus >= 0; pass++)
-		for (int row = 0; row < count; row++)
-		{
-			double fence = spread[all->label[row]].fence;
-			bool within =
-				lsh_cover_is_noise(solver->cover, row) && all->distance2[row] <= fence * fence;
+	for (int row = 0; row < count; row++)
+	{
+		double limit = spread[all->label[row]].fence * (tail ? LSH_TAIL_FENCES : 1);
 
-			if (pass == 0)
-				surplus += sample->weight[row] * (within - READMIT_SHARE);
-			else if (within)
-				pull[row] = sample->weight[row];
-		}
+		within[row] =
+			lsh_cover_is_noise(solver->cover, row) && all->distance2[row] <= limit * limit;
+		surplus += sample->weight[row] * (within[row] - (tail ? 0 : READMIT_SHARE));
+	}
+	for (int row = 0; row < count && surplus > 0; row++)
+		if (within[row])
+			pull[row] = sample->weight[row];
+	lsh_big_free(within);
 	pfree(spread);
-	return surplus >= 0;
+	return surplus > 0;
 }
 
 LshSolution *

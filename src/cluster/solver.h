@@ -33,6 +33,7 @@ extern void lsh_solver_free(LshSolver *solver);
 /* 1, or less for a row of the sample that may belong to a background that reaches the clusters. */
 extern double lsh_solver_trust(const LshSolver *solver, int row);
 
+/* How many clusters clearly stand apart from the others. */
 extern int lsh_count_separate(const LshSolver *solver, const LshClustering *clustering);
 
 /* First centres, as options->init asks; fewer than k if there are fewer distinct rows. */
@@ -40,6 +41,9 @@ extern LshClustering *lsh_solver_seed(LshSolver *solver, int k);
 
 /* The clustering that the centres in options->init lead to. */
 extern LshClustering *lsh_start_from_given(LshSolver *solver);
+
+/* Leave the winner in "held", and free "rival". */
+extern void lsh_clustering_settle(LshClustering *held, LshClustering *rival, bool rival_wins);
 
 /* Search from these centres for the best under options->balance. */
 extern void lsh_solver_improve(LshSolver *solver, LshClustering *clustering);

@@ -15,9 +15,8 @@
 /* Tukey's "far out" fence: this many interquartile ranges above the upper quartile. */
 #define FENCE_RANGES 3.0
 
-/* A tail is followed until this share of the weight is held, but for at most so many fences. */
+/* A tail is followed until this share of the weight is held. */
 #define TAIL_SHARE 0.99
-#define TAIL_FENCES 3.0
 
 static void
 measure_one(LshWeighted *items, int count, LshSpread *spread)
@@ -27,6 +26,10 @@ measure_one(LshWeighted *items, int count, LshSpread *spread)
 	double near_weight = 0, beyond_weight = 0;
 	int beyond = 0;
 
+	/* Equal rows lie a little off a centre that others pull, but that is no spread. */
+	if (lower == upper && count > 2)
+		return;
+
 	/* Few rows lie closer to their own mean than new rows will. */
 	spread->fence = (upper + FENCE_RANGES * (upper - lower)) * (1 + 3.0 / count);
 	spread->tail = spread->fence;
@@ -35,7 +38,7 @@ measure_one(LshWeighted *items, int count, LshSpread *spread)
 
 	for (int i = 0; i < count; i++)
 	{
-		if (items[i].value > fence2 * TAIL_FENCES * TAIL_FENCES)
+		if (items[i].value > fence2 * LSH_TAIL_FENCES * LSH_TAIL_FENCES)
 			continue;
 		near_weight += items[i].weight;
 		if (items[i].value > fence2)
@@ -90,7 +93,7 @@ lsh_measure_spread(const int32 *label, const float *distance2, const double *wei
 }
 
 double
-lsh_typical_fence(const LshSpread *spread, int k, int least_rows)
+lsh_typical_fence(const LshSpread *spread, int k, int least_rows, double share)
 {
 	LshWeighted *fences = palloc(k * sizeof(LshWeighted));
 	int count = 0;
@@ -99,7 +102,7 @@ lsh_typical_fence(const LshSpread *spread, int k, int least_rows)
 		if (spread[j].fence > 0 && spread[j].rows >= least_rows)
 			fences[count++] = (LshWeighted){spread[j].fence, spread[j].weight};
 
-	double typical = count > 0 ? lsh_weighted_quantile(fences, count, 0.25) : 0;
+	double typical = count > 0 ? lsh_weighted_quantile(fences, count, share) : 0;
 
 	pfree(fences);
 	return typical;

@@ -4,6 +4,9 @@
 
 #include "sample/sample.h"
 
+/* A row further than this many fences from its centre is no part of even a long tail. */
+#define LSH_TAIL_FENCES 3.0
+
 typedef struct LshSpread
 {
 	int rows;
@@ -16,8 +19,8 @@ typedef struct LshSpread
 extern LshSpread *lsh_measure_spread(const int32 *label, const float *distance2,
 									 const double *weight, int count, int k);
 
-/* The lower quartile by weight of the fences above 0 that rest on enough rows; 0 if none does. */
-extern double lsh_typical_fence(const LshSpread *spread, int k, int least_rows);
+/* A quantile by weight of the fences above 0 that rest on enough rows; 0 if none does. */
+extern double lsh_typical_fence(const LshSpread *spread, int k, int least_rows, double share);
 
 /* No ball is smaller than this: it is no wonder if a row differs in one or two categories. */
 extern double lsh_least_reach(const LshPoints *points);

@@ -13,11 +13,11 @@
 /* Add to the sums and the sums of squares of each column. */
 LSH_DECLARE_KERNEL(void, lsh_sum_moments,
 				   (const float *values, int width, int dims, const int32_t *rows, int count,
-					const float *weight, const float *origin, double *sums, double *squares));
+					const double *weight, const float *origin, double *sums, double *squares));
 
 /* Set the lower triangle of the dims by dims sums of products. */
 LSH_DECLARE_KERNEL(void, lsh_sum_products,
 				   (const float *values, int width, int dims, const int32_t *rows, int count,
-					const float *weight, const float *origin, double *products));
+					const double *weight, const float *origin, double *products));
 
 #endif

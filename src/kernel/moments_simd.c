@@ -7,7 +7,8 @@
 
 void
 VARIANT(lsh_sum_moments)(const float *values, int width, int dims, const int32_t *rows, int count,
-						 const float *weight, const float *origin, double *restrict sums, double *restrict squares)
+						 const double *weight, const float *origin, double *restrict sums,
+						 double *restrict squares)
 {
 	for (int i = 0; i < count; i++)
 	{
@@ -26,7 +27,7 @@ VARIANT(lsh_sum_moments)(const float *values, int width, int dims, const int32_t
 
 void
 VARIANT(lsh_sum_products)(const float *values, int width, int dims, const int32_t *rows, int count,
-						  const float *weight, const float *origin, double *products)
+						  const double *weight, const float *origin, double *products)
 {
 	double offsets[CHUNK_ROWS][LSH_PRODUCT_DIMS] = {{0}};
 	double weighted[CHUNK_ROWS][LSH_PRODUCT_DIMS];
