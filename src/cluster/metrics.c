@@ -239,7 +239,7 @@ mean_distance(const LshPoints *points, const double *weight, const Members *memb
 		int row = members->rows[i];
 
 		CHECK_FOR_INTERRUPTS();
-		sum += weight[row] * sqrt(lsh_distance2(points, lsh_point(points, row), center));
+		sum += weight[row] * sqrtf(lsh_distance2(points, lsh_point(points, row), center));
 	}
 	return sum / members->weight[cluster];
 }
@@ -267,7 +267,7 @@ lsh_davies_bouldin(const LshPoints *points, const int32 *label, const double *we
 		spread[a] = mean_distance(points, weight, &members, a, center);
 		for (int b = 0; b < a; b++)
 		{
-			double apart = sqrt(lsh_distance2(points, center, lsh_point(&centers, b)));
+			double apart = sqrtf(lsh_distance2(points, center, lsh_point(&centers, b)));
 			double ratio = apart > 0 ? (spread[a] + spread[b]) / apart : 0;
 
 			worst[a] = Max(worst[a], ratio);

@@ -157,7 +157,7 @@ static void
 offer_feature(Terms *terms, const LshModel *model, int cluster, const LshFeature *feature,
 			  double least)
 {
-	Term highest = {0}, lowest = {0};
+	Term highest = {.feature = feature}, lowest = highest;
 
 	for (int position = feature->offset; position < feature->offset + feature->length; position++)
 	{
@@ -228,7 +228,7 @@ lsh_summary(const LshModel *model, int cluster)
 	const LshSpace *space = model->space;
 	const LshCluster *own = &model->clusters[cluster];
 	double rows = Max(model->rows - model->noise_rows, 1);
-	Terms terms = {0};
+	Terms terms = {.count = 0};
 	StringInfoData text;
 
 	if (model->k == 1)

@@ -51,7 +51,13 @@ space(const void *state)
 	return lsh_totals_model(((const LshSurvey *) state)->totals)->space;
 }
 
-const LshJob lsh_evaluate_job = {walk_setup, add, walk_result, space};
+static double
+result_bytes(const void *state)
+{
+	return lsh_sketch_job.result_bytes(((const LshSurvey *) state)->sketch);
+}
+
+const LshJob lsh_evaluate_job = {walk_setup, add, walk_result, space, result_bytes};
 
 static LshModel *
 model_argument(FunctionCallInfo fcinfo)

@@ -77,7 +77,7 @@ def array_inputs(bench: Bench, rows: int) -> Iterator[Input]:
     bench.sql("VACUUM (FREEZE, ANALYZE) parted")
     yield Input("partitioned", rows, 16, "parted")
     bench.sql("DROP TABLE parted")
-    if bench.has_extension("vector"):
+    if bench.value("SELECT to_regtype('halfvec') IS NOT NULL"):
         for kind in ("vector", "halfvec"):
             derive(bench, f"SELECT x::{kind} FROM points")
             yield Input(kind, rows, 16, "derived", touch="sum(vector_dims(x))")
@@ -151,6 +151,7 @@ def small_table(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     rows = bench.pick(2_000_000, 100_000)
+    bench.has_extension("vector")
     bench.sql("CREATE TABLE models (model lshsample.model)")
     table = Table(
         f"Time as a multiple of a scan, k = {K}.  Targets, up to {MAX_TARGET_DIMS} dimensions and"
