@@ -19,6 +19,9 @@
 #define ROWS_PER_CLUSTER 256
 #define MOST_DEFAULT_SAMPLE (1 << 19)
 
+/* Refining cannot leave a local optimum that fits a small sample's accidents, so it gets more. */
+#define REFINED_ROWS_PER_CLUSTER 5000
+
 /* A threshold set from this many flagged rows flags within about a tenth of the share asked for. */
 #define FLAGGED_ROWS 400
 
@@ -87,11 +90,12 @@ lsh_sample_size(const LshOptions *options, const LshSpace *space)
 {
 	int64 k = Max(options->k, options->init_count);
 	int64 size = Max(LEAST_SAMPLE, Min(ROWS_PER_CLUSTER * k, Max(MOST_DEFAULT_SAMPLE, 16 * k)));
+	double affordable = fmin(MOST_DEFAULT_SAMPLE, MOST_NUMBERS_HELD / 16.0 / space->width);
 
 	if (options->contamination > 0)
-		size = Max(
-			size, (int64) fmin(FLAGGED_ROWS / options->contamination,
-							   fmin(MOST_DEFAULT_SAMPLE, MOST_NUMBERS_HELD / 16.0 / space->width)));
+		size = Max(size, (int64) fmin(FLAGGED_ROWS / options->contamination, affordable));
+	if (options->refine_passes > 0)
+		size = Max(size, (int64) fmin(REFINED_ROWS_PER_CLUSTER * (double) k, affordable));
 	if (options->sampler == LSH_EVERY_ROW)
 		return (int) Max(size, Min(MOST_NUMBERS_HELD / space->width, LSH_MAX_SAMPLE_SIZE));
 	return options->sample_size > 0 ? options->sample_size : (int) size;

@@ -54,7 +54,7 @@ def against_postgis(bench: Bench) -> None:
     title = f"{rows:,} uniform points in 2-D, k = {k}, labels included"
     table = Table(title, "call", "time", "faster by", "cost against PostGIS")
     table.row("ST_ClusterKMeans", seconds(theirs), "", "")
-    for passes in (0, 10):
+    for passes in (0, 5):
         ours = once(
             bench,
             f"SELECT count(*) FROM lshsample.cluster('places', {features}, {k},"
