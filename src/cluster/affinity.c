@@ -18,6 +18,7 @@
 #include "base/random.h"
 #include "base/select.h"
 #include "cluster/affinity_round.h"
+#include "cluster/affinity_weights.h"
 #include "cluster/exemplars.h"
 #include "cluster/kmeans.h"
 #include "cluster/metrics.h"
@@ -43,9 +44,8 @@
 /* Rows from which a typical distance is estimated, unless all are used. */
 #define PROBE_ROWS 256
 
-/* Rows from which a silhouette is estimated, and the one at which clusters are clearly separate. */
+/* Rows from which a silhouette is estimated. */
 #define SILHOUETTE_ROWS 2000
-#define SEPARATE_SILHOUETTE 0.7
 
 /* The search for a default moves the price by this factor, and gives up after so many misses. */
 #define PRICE_STEP 3.0
@@ -65,6 +65,7 @@ typedef struct Problem
 	const LshSample *sample;
 	const LshOptions *options;
 	const double *weight; /* [sample count] 0 for noise */
+	int k;				  /* 0 to follow the preference */
 	LshGroups candidates;
 	bool thinned;
 	uint64 seed; /* changes with every round */
@@ -310,6 +311,8 @@ exactly(Problem *problem, int k, double price)
 
 	best.rows = lsh_big_array(int32, best.k);
 	memcpy(best.rows, candidates->row, sizeof(int32) * best.k);
+	if (k == 1)
+		best.k = 1; /* any row will do, since it then moves to the medoid */
 	for (int tries = 0; best.k > k && (tries < MAX_PRICES || cheap == 0) && price > DBL_MIN;
 		 tries++)
 	{
@@ -330,26 +333,6 @@ exactly(Problem *problem, int k, double price)
 	return best;
 }
 
-/* "balance" is as the option: at 1 a rare cluster weighs like a common one.  The total is kept. */
-static void
-weigh_rows(const LshSample *sample, const bool *noise, double balance, double *weight)
-{
-	double before = 0;
-	double after = 0;
-
-	for (int row = 0; row < sample->points.count; row++)
-	{
-		double own = noise && noise[row] ? 0 : sample->weight[row];
-
-		CHECK_FOR_INTERRUPTS();
-		weight[row] = balance > 0 ? own / pow(sample->crowding[row], balance) : own;
-		before += own;
-		after += weight[row];
-	}
-	for (int row = 0; row < sample->points.count; row++)
-		weight[row] *= before / after;
-}
-
 /*
  * Equal rows become one candidate.  That alters the course of the messages, so a few of them stay
  * apart where the result can be that of exact affinity propagation.
@@ -361,7 +344,7 @@ first_candidates(const Problem *problem)
 	LshGroups distinct = lsh_groups_of_equals(points, problem->weight);
 
 	if (points->count > LSH_WHOLE_BUCKET ||
-		distinct.points.count < (1 - FEW_EQUALS) * points->count || problem->options->k > 0 ||
+		distinct.points.count < (1 - FEW_EQUALS) * points->count || problem->k > 0 ||
 		problem->options->max_k > 0)
 		return distinct;
 	lsh_groups_free(&distinct);
@@ -373,13 +356,10 @@ find_exemplars(Problem *problem)
 {
 	const LshOptions *options = problem->options;
 	const LshSample *sample = problem->sample;
-	bool large;
 	LshExemplars found;
 
 	problem->candidates = first_candidates(problem);
-	problem->thinned = false;
-	large = problem->candidates.points.count > LSH_WHOLE_BUCKET;
-	if (options->k == 0 && !isnan(options->preference))
+	if (!isnan(options->preference))
 	{
 		double price = -options->preference * sample->space->gain * sample->space->gain;
 
@@ -390,16 +370,16 @@ find_exemplars(Problem *problem)
 	}
 	else
 	{
-		if (large)
-			thin(problem, Max(CANDIDATES, CANDIDATES_PER_CLUSTER * options->k), DBL_MAX);
-		if (options->k > 0)
-			found = exactly(problem, options->k, median_price(problem));
+		if (problem->candidates.points.count > LSH_WHOLE_BUCKET)
+			thin(problem, Max(CANDIDATES, CANDIDATES_PER_CLUSTER * problem->k), DBL_MAX);
+		if (problem->k > 0)
+			found = exactly(problem, problem->k, median_price(problem));
 		else if (sample->points.count > LSH_WHOLE_BUCKET)
 			found = best_separated(problem, median_price(problem));
 		else
 			found = exemplars_at(problem, median_price(problem));
 	}
-	if (options->k == 0 && options->max_k > 0 && found.k > options->max_k)
+	if (options->max_k > 0 && found.k > options->max_k)
 	{
 		lsh_big_free(found.rows);
 		found = exactly(problem, options->max_k, median_price(problem));
@@ -408,38 +388,17 @@ find_exemplars(Problem *problem)
 	return found;
 }
 
-/* Find the exemplars, and leave in "weight" the weights that they were found with. */
-static LshExemplars
-find_with_balance(Problem *problem, const bool *noise, double *weight)
-{
-	const LshOptions *options = problem->options;
-	const LshSample *sample = problem->sample;
-	bool automatic = isnan(options->balance);
-
-	if (automatic && isnan(options->preference) && sample->points.count > LSH_WHOLE_BUCKET)
-	{
-		LshExemplars found;
-
-		weigh_rows(sample, noise, 1, weight);
-		found = find_exemplars(problem);
-		if (options->k == 0 || silhouette(problem, &found) >= SEPARATE_SILHOUETTE)
-			return found;
-		lsh_big_free(found.rows);
-	}
-	weigh_rows(sample, noise, automatic ? 0 : options->balance, weight);
-	return find_exemplars(problem);
-}
-
 LshSolution *
 lsh_solve_affinity(const LshSample *sample, const LshOptions *options)
 {
 	const LshPoints *points = &sample->points;
 	LshSolution *solution = palloc0(sizeof(LshSolution));
-	bool *noise = options->prune ? lsh_find_noise(sample, options) : NULL;
-	double *weight = lsh_big_array(double, points->count);
-	Problem problem = {sample, options, weight, .seed = options->seed};
-	LshExemplars found = find_with_balance(&problem, noise, weight);
+	Problem problem = {.sample = sample, .options = options, .seed = options->seed};
+	double *weight = lsh_affinity_weights(sample, options, &problem.k);
+	LshExemplars found;
 
+	problem.weight = weight;
+	found = find_exemplars(&problem);
 	if (found.k > LSH_MAX_K)
 		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 						errmsg("found %d exemplars, more than the limit of %d", found.k, LSH_MAX_K),
@@ -451,10 +410,10 @@ lsh_solve_affinity(const LshSample *sample, const LshOptions *options)
 	solution->exemplar = found.rows;
 	solution->centers = lsh_points_subset(points, found.rows, found.k).values;
 	solution->pull = weight;
+	for (int row = 0; isnan(options->balance) && row < points->count; row++)
+		weight[row] = weight[row] > 0 ? sample->weight[row] : 0;
 	solution->iterations = found.iterations;
 	solution->converged = found.converged;
-	if (noise)
-		lsh_big_free(noise);
 	lsh_set_reach(sample, solution);
 
 	if (!found.converged)

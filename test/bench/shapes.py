@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from harness import Bench, Floats, Labels, Table, at_least, blobs, isolated, public_set, seconds
+from joblib import parallel_config
 from sklearn.cluster import DBSCAN, HDBSCAN
 from sklearn.metrics import adjusted_rand_score
 
@@ -40,7 +41,8 @@ def peer_labels(peer: str, points: Floats) -> Labelled:
         model = DBSCAN(DBSCAN_RADIUS_AT_ONE_ROW / np.sqrt(len(points)), n_jobs=-1)
     else:
         model = HDBSCAN(n_jobs=-1, copy=True)
-    return Labelled(model.fit_predict(points), time.perf_counter() - started)
+    with parallel_config(backend="threading"):  # an isolated peer may start no processes
+        return Labelled(model.fit_predict(points), time.perf_counter() - started)
 
 
 def fit(table: str, features: str, algorithm: str = "canopy", more: str = "") -> str:

@@ -1,0 +1,124 @@
+/*
+ * Weighing rows for affinity propagation.
+ *
+ * On a large table a preference that keeps a rare cluster splits a common one.  So where no
+ * preference is given, k-means surveys the sample first, and if it finds only clearly separate
+ * clusters, each gets the same weight.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+
+#include "base/memory.h"
+#include "cluster/affinity_round.h"
+#include "cluster/affinity_weights.h"
+#include "cluster/neighbors.h"
+#include "cluster/prune.h"
+
+/* In a clearly separate cluster, this share of the weight is twice as near its centre as the next.
+ */
+#define SEPARATE_SHARE 0.75
+#define SEPARATE_RATIO 0.5
+
+/* Shift weight towards rare clusters as the option "balance" does, keeping the total. */
+static void
+apply_balance(const LshSample *sample, double balance, double *weight)
+{
+	double before = 0;
+	double after = 0;
+
+	for (int row = 0; row < sample->points.count; row++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		before += weight[row];
+		weight[row] /= (float) pow(sample->crowding[row], balance);
+		after += weight[row];
+	}
+	for (int row = 0; row < sample->points.count; row++)
+		weight[row] *= before / after;
+}
+
+static bool
+all_separate(const LshPoints *points, const LshSolution *survey)
+{
+	LshPoints centers = *points;
+	LshNeighbor *near;
+	double *surplus;
+	bool separate = true;
+
+	if (survey->k == 1)
+		return true;
+	centers.count = survey->k;
+	centers.values = survey->centers;
+	near = lsh_neighbors_among(&centers, points, 2, true);
+	surplus = lsh_big_array(double, survey->k);
+	for (int row = 0; row < points->count; row++)
+	{
+		const LshNeighbor *two = near + 2 * (Size) row;
+		bool clear = two[0].distance2 < SEPARATE_RATIO * SEPARATE_RATIO * two[1].distance2;
+
+		surplus[two[0].row] += survey->pull[row] * (clear - SEPARATE_SHARE);
+	}
+	for (int cluster = 0; cluster < survey->k; cluster++)
+		separate &= surplus[cluster] > 0;
+	lsh_big_free(near);
+	lsh_big_free(surplus);
+	return separate;
+}
+
+static void
+equalize_clusters(int count, LshSolution *survey)
+{
+	double *mass = lsh_big_array(double, survey->k);
+
+	for (int row = 0; row < count; row++)
+		mass[survey->label[row]] += survey->pull[row];
+	for (int row = 0; row < count; row++)
+		if (survey->pull[row] > 0)
+			survey->pull[row] /= mass[survey->label[row]];
+	lsh_big_free(mass);
+}
+
+static double *
+weights_from_survey(const LshSample *sample, const LshOptions *options, int *k)
+{
+	LshOptions plain = *options;
+	LshSolution *survey;
+
+	plain.algorithm = LSH_KMEANS;
+	plain.max_iter = 0;
+	survey = lsh_solve_kmeans(sample, &plain);
+	if (all_separate(&sample->points, survey))
+	{
+		equalize_clusters(sample->points.count, survey);
+		*k = options->k > 0 ? options->k : survey->k;
+	}
+	else if (options->k == 0)
+		apply_balance(sample, 1, survey->pull);
+	lsh_big_free(survey->label);
+	return survey->pull;
+}
+
+double *
+lsh_affinity_weights(const LshSample *sample, const LshOptions *options, int *k)
+{
+	double *weight;
+	bool *noise;
+
+	*k = options->k;
+	if (sample->points.count > LSH_WHOLE_BUCKET && isnan(options->preference) &&
+		isnan(options->balance))
+		return weights_from_survey(sample, options, k);
+
+	noise = options->prune ? lsh_find_noise(sample, options) : NULL;
+	weight = lsh_big_array(double, sample->points.count);
+	for (int row = 0; row < sample->points.count; row++)
+		weight[row] = noise && noise[row] ? 0 : sample->weight[row];
+	if (noise)
+		lsh_big_free(noise);
+	if (options->balance > 0)
+		apply_balance(sample, options->balance, weight);
+	return weight;
+}
