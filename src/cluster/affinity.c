@@ -285,7 +285,9 @@ best_separated(Problem *problem, double price)
 		{
 			LshExemplars trial = exemplars_at(problem, price * pow(PRICE_STEP, direction * step));
 			double score = silhouette(problem, &trial);
-			bool better = score > best_score && trial.k != best.k;
+			bool better = trial.converged != best.converged
+							  ? trial.converged
+							  : score > best_score && trial.k != best.k;
 
 			/* The same clusters again say nothing about what lies beyond them. */
 			misses = better ? 0 : misses + (trial.k != best.k || step > 2 * PRICE_MISSES);
@@ -313,12 +315,15 @@ exactly(Problem *problem, int k, double price)
 	memcpy(best.rows, candidates->row, sizeof(int32) * best.k);
 	if (k == 1)
 		best.k = 1; /* any row will do, since it then moves to the medoid */
-	for (int tries = 0; best.k > k && (tries < MAX_PRICES || cheap == 0) && price > DBL_MIN;
+	for (int tries = 0;
+		 (best.k > k || !best.converged) && (tries < MAX_PRICES || cheap == 0) && price > DBL_MIN;
 		 tries++)
 	{
 		LshExemplars trial = exemplars_at(problem, price);
 		double excess = (double) trial.k / k;
-		bool better = trial.k >= k && trial.k <= best.k;
+		bool better = trial.k >= k &&
+					  (best.iterations == 0 ||
+					   (trial.converged != best.converged ? trial.converged : trial.k <= best.k));
 
 		lsh_big_free(better ? best.rows : trial.rows);
 		if (better)

@@ -2,7 +2,7 @@
  * Weighing rows for affinity propagation.
  *
  * On a large table a preference that keeps a rare cluster splits a common one.  So where no
- * preference is given, k-means surveys the sample first, and if it finds only clearly separate
+ * preference is given, k-means surveys the sample first, and if it finds clearly separate
  * clusters, each gets the same weight.
  */
 #include "postgres.h"
@@ -17,10 +17,14 @@
 #include "cluster/neighbors.h"
 #include "cluster/prune.h"
 
-/* In a clearly separate cluster, this share of the weight is twice as near its centre as the next.
+/* In a clearly separate cluster, this share of the weight is this much nearer its centre than the
+ * next.
  */
 #define SEPARATE_SHARE 0.75
-#define SEPARATE_RATIO 0.5
+#define SEPARATE_RATIO 0.55
+
+/* The share of the clusters that must be so. */
+#define SEPARATE_CLUSTERS 0.9
 
 /* Shift weight towards rare clusters as the option "balance" does, keeping the total. */
 static void
@@ -41,12 +45,12 @@ apply_balance(const LshSample *sample, double balance, double *weight)
 }
 
 static bool
-all_separate(const LshPoints *points, const LshSolution *survey)
+is_separate(const LshPoints *points, const LshSolution *survey)
 {
 	LshPoints centers = *points;
 	LshNeighbor *near;
 	double *surplus;
-	bool separate = true;
+	int separate = 0;
 
 	if (survey->k == 1)
 		return true;
@@ -62,10 +66,10 @@ all_separate(const LshPoints *points, const LshSolution *survey)
 		surplus[two[0].row] += survey->pull[row] * (clear - SEPARATE_SHARE);
 	}
 	for (int cluster = 0; cluster < survey->k; cluster++)
-		separate &= surplus[cluster] > 0;
+		separate += surplus[cluster] > 0;
 	lsh_big_free(near);
 	lsh_big_free(surplus);
-	return separate;
+	return separate >= SEPARATE_CLUSTERS * survey->k;
 }
 
 static void
@@ -90,7 +94,7 @@ weights_from_survey(const LshSample *sample, const LshOptions *options, int *k)
 	plain.algorithm = LSH_KMEANS;
 	plain.max_iter = 0;
 	survey = lsh_solve_kmeans(sample, &plain);
-	if (all_separate(&sample->points, survey))
+	if (is_separate(&sample->points, survey))
 	{
 		equalize_clusters(sample->points.count, survey);
 		*k = options->k > 0 ? options->k : survey->k;
