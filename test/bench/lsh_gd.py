@@ -1,4 +1,4 @@
-"""The experiments of the LSH-GD paper: SSEC and CPU time at a 1% sample, against its three peers."""
+"""The LSH-GD paper's experiments: SSEC and CPU time at a 1% sample, against its three peers."""
 
 import json
 from dataclasses import dataclass

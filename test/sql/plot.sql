@@ -5,7 +5,7 @@ CREATE TABLE mine AS
 SELECT (ARRAY[0.2, 0.9, 0.5])[g] + (i * 37 % 101 + i * 11 % 31) / 800.0 AS methane,
        (ARRAY[6, 2, 4])[g] + (i * i % 53 + i % 17) / 70.0 AS airflow,
        (ARRAY[15, 16, 30])[g] + i % 13 / 10.0 AS temp, (ARRAY['day', 'night', NULL])[g] AS shift,
-       timestamp '2026-03-01' + (g * 500 + i % 300) * interval '1 minute' AS taken
+       timestamp '2026-03-01' + (g * 500 + i % 100 * 3) * interval '1 minute' AS taken
   FROM generate_series(1, 600) AS i, width_bucket(i, '{0,301,501}'::int[]) AS g;
 CREATE TABLE models AS
 SELECT features, lshsample.fit('mine', features::text[], 3) AS model
