@@ -67,7 +67,7 @@ const LshOption lsh_option_table[] = {
 	 .first_choice = LSH_INIT_PLUS_PLUS, .takes_auto = true, .calls = SOLVES | CALL(CHOOSE_K),
 	 .algorithms = MOVES_CENTERS},
 	{OPTION(max_k, INT, "30"), RANGE(1, LSH_MAX_K), .calls = SOLVES | CALL(CHOOSE_K),
-	 .algorithms = TAKES_K, .algorithms = TAKES_K},
+	 .algorithms = TAKES_K},
 	{OPTION(max_iter, INT, "100"), RANGE(1, LSH_MAX_ITERATIONS), .calls = SOLVES | CALL(CHOOSE_K),
 	 .algorithms = TAKES_K},
 	{OPTION(max_drift, NUMBER, "0.5"), RANGE(0, DBL_MAX), .calls = WRITES},
