@@ -17,14 +17,4 @@ extern double lsh_weighted_quantile(LshWeighted *items, int count, double share)
 /* The indexes 0 to count - 1 by ascending key, ties by index, as an lsh_big_alloc array. */
 extern int32 *lsh_order(const uint64 *keys, int count);
 
-/* A key for lsh_order that sorts like this number, which is not negative. */
-static inline uint64
-lsh_order_key(double value)
-{
-	uint64 key;
-
-	memcpy(&key, &value, sizeof(key));
-	return key;
-}
-
 #endif

@@ -11,6 +11,14 @@
 #include "base/select.h"
 #include "sample/pick.h"
 
+/*
+ * A large table that is used whole is shuffled by runs of neighbouring rows, and only its start row
+ * by row.  Reading it is then mostly sequential, and every prefix is still a fair sample.
+ */
+#define RUNS_FROM (1 << 18)
+#define RUN_LENGTH 32
+#define SHUFFLED_SINGLY (1 << 15)
+
 typedef struct StratumCounts
 {
 	int kept;	/* in the sketch */
@@ -146,23 +154,31 @@ pick_by_stratum(const LshSketch *sketch, LshPicks *picks, int size, double *rank
 	lsh_big_free(counts);
 }
 
-static void
-shuffle(LshPicks *picks, uint64 seed)
+static inline void
+swap_picks(LshPicks *picks, int i, int j)
 {
-	pg_prng_state random;
+	int32 entry = picks->entry[i];
+	double stands_for = picks->stands_for[i];
 
-	pg_prng_seed(&random, seed);
-	for (int i = picks->count - 1; i > 0; i--)
+	picks->entry[i] = picks->entry[j];
+	picks->stands_for[i] = picks->stands_for[j];
+	picks->entry[j] = entry;
+	picks->stands_for[j] = stands_for;
+}
+
+/* Fisher and Yates's shuffle of runs of "length" picks, as far as the first "count" picks. */
+static void
+shuffle(LshPicks *picks, int length, int count, pg_prng_state *random)
+{
+	int runs = picks->count / length;
+
+	for (int run = 0; run < count / length; run++)
 	{
-		int j = (int) pg_prng_uint64_range(&random, 0, i);
-		int32 entry = picks->entry[i];
-		double stands_for = picks->stands_for[i];
+		int other = (int) pg_prng_uint64_range(random, run, runs - 1);
 
 		CHECK_FOR_INTERRUPTS();
-		picks->entry[i] = picks->entry[j];
-		picks->stands_for[i] = picks->stands_for[j];
-		picks->entry[j] = entry;
-		picks->stands_for[j] = stands_for;
+		for (int i = 0; i < length; i++)
+			swap_picks(picks, run * length + i, other * length + i);
 	}
 }
 
@@ -171,10 +187,12 @@ lsh_pick(const LshSketch *sketch, int size, const bool *excluded, uint64 seed)
 {
 	LshPicks picks = {.whole = isinf(sketch->threshold)};
 	double *ranks = lsh_big_array(double, sketch->count);
+	bool every_row = picks.whole && sketch->count <= size && sketch->strata == NULL;
+	bool by_runs = every_row && sketch->design.placed && sketch->count > RUNS_FROM;
+	pg_prng_state random;
 
 	/* The order of places, unlike their hashes, is the same however wide the table's rows are. */
-	picks.entry = canonical_order(sketch, sketch->design.ids_from_places && picks.whole &&
-											  sketch->count <= size);
+	picks.entry = canonical_order(sketch, by_runs || (every_row && sketch->design.ids_from_places));
 	picks.count = picks.candidates = drop_excluded(picks.entry, sketch->count, excluded);
 	picks.stands_for = lsh_big_array(double, Min(picks.count, size));
 	if (sketch->strata != NULL)
@@ -182,6 +200,10 @@ lsh_pick(const LshSketch *sketch, int size, const bool *excluded, uint64 seed)
 	else
 		pick_by_priority(sketch, &picks, size, ranks);
 	lsh_big_free(ranks);
-	shuffle(&picks, seed);
+
+	pg_prng_seed(&random, seed);
+	if (by_runs)
+		shuffle(&picks, RUN_LENGTH, picks.count, &random);
+	shuffle(&picks, 1, by_runs ? Min(SHUFFLED_SINGLY, picks.count) : picks.count, &random);
 	return picks;
 }

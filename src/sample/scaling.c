@@ -89,6 +89,26 @@ moments_within(const LshWeighted *items, int count, double low, double high)
 	return moments;
 }
 
+/* A quick proof that the middle of the values is so wide that its fences take in all of them. */
+static bool
+has_wide_middle(const LshWeighted *items, int count, const Moments *all, double tail)
+{
+	double step = (all->high / 2 - all->low / 2) / (FENCE_WIDTHS + 0.5);
+	double low = all->low + FENCE_WIDTHS * step;
+	double high = all->high - FENCE_WIDTHS * step;
+	double below = 0;
+	double above = 0;
+	double total = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		below += items[i].weight * (items[i].value <= low);
+		above += items[i].weight * (items[i].value >= high);
+		total += items[i].weight;
+	}
+	return below > tail * total && above > tail * total;
+}
+
 /* The standard deviation without gross outliers, unless nothing else varies. */
 static double
 robust_deviation(LshWeighted *items, int count, const Moments *all)
@@ -98,6 +118,8 @@ robust_deviation(LshWeighted *items, int count, const Moments *all)
 	/* In a small table one row is more than the usual tail. */
 	double tail = count >= 8 ? fmax(TAIL_SHARE, 1.5 / count) : TAIL_SHARE;
 
+	if (has_wide_middle(items, used, all, tail))
+		return all->deviation;
 	for (; tail * used >= 1 && all->deviation > 0; tail /= 8)
 	{
 		double low = lsh_weighted_quantile(items, used, tail);

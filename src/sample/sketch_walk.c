@@ -9,6 +9,7 @@
 #include "base/bounds.h"
 #include "base/memory.h"
 #include "base/select.h"
+#include "base/sort_key.h"
 #include "kernel/rows.h"
 #include "sample/sketch.h"
 
@@ -73,7 +74,7 @@ walk_entry(LshCodec *codec, LshSketch *sketch, LshEntry *entry, uint32 *slots)
 	}
 }
 
-/* By ascending priority, so that equal sketches are stored alike. */
+/* By ascending priority, so that equal sketches are stored alike.  A worker's are not stored. */
 static void
 write_entries(LshCodec *codec, LshSketch *sketch)
 {
@@ -81,7 +82,7 @@ write_entries(LshCodec *codec, LshSketch *sketch)
 	int32 *order;
 
 	for (int e = 0; e < sketch->count; e++)
-		keys[e] = lsh_order_key(sketch->entries[e].priority);
+		keys[e] = sketch->design.placed ? 0 : lsh_sort_key(sketch->entries[e].priority);
 	order = lsh_order(keys, sketch->count);
 	for (int i = 0; i < sketch->count; i++)
 	{
