@@ -15,6 +15,7 @@ from harness import (
     seconds,
 )
 from harness.report import judged
+from joblib import parallel_config
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 
@@ -86,8 +87,9 @@ def forest(rows: Rows) -> tuple[float, float]:
     points = rows.one_hot()
 
     def scores(jobs: int) -> Floats:
-        model = IsolationForest(random_state=0, n_jobs=jobs).fit(points)
-        return np.negative(model.score_samples(points))
+        with parallel_config("threading", n_jobs=jobs):
+            model = IsolationForest(random_state=0, n_jobs=jobs).fit(points)
+            return np.negative(model.score_samples(points))
 
     time = min(median_seconds(lambda: scores(1)), median_seconds(lambda: scores(-1)))
     return float(roc_auc_score(rows.anomalous, scores(1))), time
