@@ -9,14 +9,14 @@
 #include "cluster/plot.h"
 #include "cluster/summary.h"
 
-/* In pixels.  CHAR_WIDTH is a generous mean for a sans-serif font of FONT_SIZE. */
+/* In pixels.  LETTER_WIDTH is a generous mean for a sans-serif font of FONT_SIZE. */
 #define FRAME_WIDTH 640
 #define FRAME_HEIGHT 480
 #define FRAME_TOP 44
 #define FRAME_BOTTOM (FRAME_TOP + FRAME_HEIGHT)
 #define PAD 24
 #define FONT_SIZE 12
-#define CHAR_WIDTH 7
+#define LETTER_WIDTH 7
 #define LINE_HEIGHT 20
 #define CENTER_RADIUS 9
 
@@ -65,7 +65,7 @@ y_of(double place)
 static int
 text_width(const char *text, int limit)
 {
-	return CHAR_WIDTH * Min(pg_mbstrlen(text), limit);
+	return LETTER_WIDTH * Min(pg_mbstrlen(text), limit);
 }
 
 static void
@@ -108,7 +108,7 @@ draw_axes(Canvas *canvas)
 			continue;
 		draw_text(canvas, x, FRAME_BOTTOM + FONT_SIZE, " text-anchor=\"middle\"",
 				  across->ticks[i].label, TICK_CHARS);
-		used = x + half + CHAR_WIDTH;
+		used = x + half + LETTER_WIDTH;
 	}
 	for (int i = 0; i < up->nticks; i++)
 	{
@@ -116,8 +116,8 @@ draw_axes(Canvas *canvas)
 
 		appendStringInfo(&canvas->body, "<path d=\"M%d %.1fh%d\" stroke=\"" GRID_COLOR "\"/>\n",
 						 canvas->left, y, FRAME_WIDTH);
-		draw_text(canvas, canvas->left - CHAR_WIDTH, y, " text-anchor=\"end\"", up->ticks[i].label,
-				  TICK_CHARS);
+		draw_text(canvas, canvas->left - LETTER_WIDTH, y, " text-anchor=\"end\"",
+				  up->ticks[i].label, TICK_CHARS);
 	}
 	appendStringInfo(&canvas->body,
 					 "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"none\" "
@@ -125,7 +125,7 @@ draw_axes(Canvas *canvas)
 					 canvas->left, FRAME_TOP, FRAME_WIDTH, FRAME_HEIGHT);
 	draw_text(canvas, x_of(canvas, 0.5), FRAME_BOTTOM + FONT_SIZE + PAD, " text-anchor=\"middle\"",
 			  across->title, TITLE_CHARS);
-	draw_text(canvas, -y_of(0.5), PAD - CHAR_WIDTH,
+	draw_text(canvas, -y_of(0.5), PAD - LETTER_WIDTH,
 			  " text-anchor=\"middle\" transform=\"rotate(-90)\"", up->title, TITLE_CHARS);
 }
 
@@ -192,10 +192,10 @@ draw_centers(Canvas *canvas)
 		draw_plus(canvas, x, y);
 		if (model->k > MAX_NUMBERED)
 			continue;
-		draw_text(canvas, x + CHAR_WIDTH, y - CENTER_RADIUS,
+		draw_text(canvas, x + LETTER_WIDTH, y - CENTER_RADIUS,
 				  " stroke=\"#fff\" stroke-width=\"3\" stroke-linejoin=\"round\"", number,
 				  TICK_CHARS);
-		draw_text(canvas, x + CHAR_WIDTH, y - CENTER_RADIUS, "", number, TICK_CHARS);
+		draw_text(canvas, x + LETTER_WIDTH, y - CENTER_RADIUS, "", number, TICK_CHARS);
 	}
 	appendStringInfoString(&canvas->body, "</g>\n");
 }
@@ -244,7 +244,7 @@ lsh_plot_svg(const LshScatter *scatter, const char *title)
 
 	for (int i = 0; i < scatter->axes[1].nticks; i++)
 		canvas.left = Max(canvas.left, text_width(scatter->axes[1].ticks[i].label, TICK_CHARS));
-	canvas.left += PAD + 2 * CHAR_WIDTH;
+	canvas.left += PAD + 2 * LETTER_WIDTH;
 
 	initStringInfo(&canvas.body);
 	draw_text(&canvas, canvas.left, PAD, " font-size=\"15\" font-weight=\"bold\"", title,

@@ -9,4 +9,4 @@ done
 
 start_server main
 install_fixtures main
-PGHOST=$(host main) "$python" -B test/clients/values.py
+PGHOST=$(host main) "$python" -B test/clients/round_trips.py

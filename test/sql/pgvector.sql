@@ -70,8 +70,8 @@ CREATE TYPE vector AS RANGE (SUBTYPE = float8);
 \set VERBOSITY sqlstate
 SELECT lshsample.bucket('[1,2]'::public.vector, 1);
 
+DROP FUNCTION centres;
 DROP TABLE drawn, embeddings, edges, long, ragged;
 DROP TYPE embedding, public.vector;
-DROP FUNCTION centres;
 DROP EXTENSION vector;
 DROP SCHEMA elsewhere;
