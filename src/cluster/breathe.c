@@ -176,20 +176,33 @@ typedef struct Candidate
 	double use; /* what its rows would lose at their second nearest; infinite once out of date */
 } Candidate;
 
-static void
-find_heir(const LshDescent *descent, const bool *dropped, Candidate *candidate)
+typedef struct Removal
 {
-	const LshKmeans *kmeans = descent->kmeans;
-	const LshClustering *clustering = descent->clustering;
+	const LshDescent *descent;
+	const bool *dropped;
+	float *tiles; /* of the centres, if they are short */
+	float *gaps2; /* scratch */
+} Removal;
+
+static void
+find_heir(const Removal *removal, Candidate *candidate)
+{
+	const LshKmeans *kmeans = removal->descent->kmeans;
+	const LshClustering *clustering = removal->descent->clustering;
 	const float *center = lsh_center(kmeans, clustering, candidate->center);
 
 	CHECK_FOR_INTERRUPTS();
+	if (removal->tiles)
+		LSH_KERNEL(lsh_tiles_distances)
+	(&kmeans->shape, removal->tiles, clustering->k, center, 1, removal->gaps2, 0);
 	candidate->gap2 = INFINITY;
 	for (int j = 0; j < clustering->k; j++)
 	{
-		float gap2 = lsh_between(kmeans, center, lsh_center(kmeans, clustering, j));
+		float gap2 = removal->tiles
+						 ? removal->gaps2[j]
+						 : lsh_between(kmeans, center, lsh_center(kmeans, clustering, j));
 
-		if (gap2 < candidate->gap2 && j != candidate->center && !dropped[j])
+		if (gap2 < candidate->gap2 && j != candidate->center && !removal->dropped[j])
 		{
 			candidate->gap2 = gap2;
 			candidate->heir = j;
@@ -224,8 +237,9 @@ tally_use(const LshDescent *descent)
 }
 
 static Candidate *
-list_candidates(const LshDescent *descent, int count, const bool *dropped)
+list_candidates(const Removal *removal, int count)
 {
+	const LshDescent *descent = removal->descent;
 	const LshClustering *clustering = descent->clustering;
 	Candidate *candidates = palloc(sizeof(Candidate) * count);
 	double *use = tally_use(descent);
@@ -235,7 +249,7 @@ list_candidates(const LshDescent *descent, int count, const bool *dropped)
 	for (int i = 0; i < count; i++)
 	{
 		candidates[i] = (Candidate){.center = ranked[i].center, .use = ranked[i].value};
-		find_heir(descent, dropped, &candidates[i]);
+		find_heir(removal, &candidates[i]);
 	}
 	pfree(ranked);
 	pfree(use);
@@ -251,7 +265,10 @@ pick_useless(const LshDescent *descent, int count, bool *dropped, int32 *heir)
 {
 	int k = descent->clustering->k;
 	int left = (int) Min(k, (int64) count * CANDIDATES_PER_DROP);
-	Candidate *candidates = list_candidates(descent, left, dropped);
+	float *tiles =
+		descent->kmeans->long_rows ? NULL : lsh_tile_centers(descent->kmeans, descent->clustering);
+	Removal removal = {descent, dropped, tiles, palloc(sizeof(float) * LSH_PADDED(k))};
+	Candidate *candidates = list_candidates(&removal, left);
 	double *mass = palloc(sizeof(double) * k);
 
 	for (int j = 0; j < k; j++)
@@ -261,6 +278,7 @@ pick_useless(const LshDescent *descent, int count, bool *dropped, int32 *heir)
 		Candidate *least = candidates;
 		Candidate gone;
 
+		CHECK_FOR_INTERRUPTS();
 		for (int i = 1; i < left; i++)
 			if (loss_of(&candidates[i], mass) < loss_of(least, mass))
 				least = &candidates[i];
@@ -274,9 +292,12 @@ pick_useless(const LshDescent *descent, int count, bool *dropped, int32 *heir)
 			if (candidates[i].center == gone.heir || candidates[i].heir == gone.center)
 				candidates[i].use = INFINITY;
 			if (candidates[i].heir == gone.center)
-				find_heir(descent, dropped, &candidates[i]);
+				find_heir(&removal, &candidates[i]);
 		}
 	}
+	if (tiles)
+		pfree(tiles);
+	pfree(removal.gaps2);
 	pfree(mass);
 	pfree(candidates);
 }

@@ -192,11 +192,9 @@ void
 lsh_set_centers(LshKmeans *kmeans, const double *weight, LshClustering *clustering,
 				const float *centers, int k)
 {
-	bool hinted = clustering->k == k;
-
 	clustering->k = k;
 	memcpy(clustering->centers, centers, (Size) k * kmeans->points.width * sizeof(float));
-	lsh_relabel(kmeans, weight, clustering, hinted);
+	lsh_relabel(kmeans, weight, clustering, false);
 }
 
 LshClustering *

@@ -163,6 +163,36 @@ compare_with_all(const Labelling *labelling, int start, int count, int32 *label,
 	}
 }
 
+/* The centres around one of them. */
+typedef struct Surroundings
+{
+	float distance2[LSH_MAX_STACKED_CENTERS];
+	float radius2; /* the lists below hold every centre this near */
+	int count;
+	int32 centers[LSH_MAX_STACKED_CENTERS];
+	float listed2[LSH_MAX_STACKED_CENTERS];
+} Surroundings;
+
+/* List the centres within a squared radius.  The next tile will ask for about the same. */
+static int
+list_around(Surroundings *around, int k, float radius2, int32 *listed)
+{
+	int count;
+
+	if (radius2 > around->radius2)
+	{
+		around->radius2 = 2 * radius2;
+		around->count =
+			LSH_KERNEL(lsh_list_within)(around->distance2, k, around->radius2, around->centers);
+		for (int i = 0; i < around->count; i++)
+			around->listed2[i] = around->distance2[around->centers[i]];
+	}
+	count = LSH_KERNEL(lsh_list_within)(around->listed2, around->count, radius2, listed);
+	for (int i = 0; i < count; i++)
+		listed[i] = around->centers[listed[i]];
+	return count;
+}
+
 /*
  * Label rows that had the same centre.  A row at distance u from it has two centres within u + s,
  * where s is the gap from that centre to the next.  So only centres within 2u + s of it matter
@@ -178,15 +208,18 @@ compare_with_neighbors(const Labelling *labelling, const int32 *rows, int count,
 	int own = labelling->clustering->label[rows[0]];
 	const float *center = lsh_center(kmeans, labelling->clustering, own);
 	float tile[LSH_TILE * LSH_MAX_SHORT_WIDTH];
-	float around[LSH_MAX_STACKED_CENTERS];
 	int32 listed[LSH_MAX_STACKED_CENTERS];
-	int64 compared = k;
+	Surroundings around;
+	int64 compared = 2 * (int64) k;
 	float gap;
 
-	LSH_KERNEL(lsh_tiles_distances)(shape, labelling->center_tiles, k, center, 1, around, 0);
-	around[own] = INFINITY;
-	gap = sqrtf(LSH_KERNEL(lsh_least)(around, k));
-	around[own] = 0;
+	LSH_KERNEL(lsh_tiles_distances)
+	(shape, labelling->center_tiles, k, center, 1, around.distance2, 0);
+	around.distance2[own] = INFINITY;
+	gap = sqrtf(LSH_KERNEL(lsh_least)(around.distance2, k));
+	around.distance2[own] = 0;
+	around.radius2 = -1;
+	around.count = 0;
 	for (int i = 0; i < count; i += LSH_TILE, at += LSH_TILE)
 	{
 		int part = Min(LSH_TILE, count - i);
@@ -200,11 +233,11 @@ compare_with_neighbors(const Labelling *labelling, const int32 *rows, int count,
 		for (int lane = 0; lane < LSH_TILE; lane++)
 			farthest = Max(farthest, from_own[lane]);
 		radius = (2 * sqrtf(farthest) + gap) * RADIUS_SLACK;
-		near = LSH_KERNEL(lsh_list_within)(around, k, radius * radius, listed);
+		near = list_around(&around, k, radius * radius, listed);
 		LSH_KERNEL(lsh_tiles_nearest)
 		(shape, tile, part, labelling->clustering->centers, listed, near, results->label + at,
 		 results->first + at, results->second + at);
-		compared += (int64) near * LSH_TILE + k / shape->width;
+		compared += (int64) near * LSH_TILE;
 	}
 	return compared;
 }
@@ -216,7 +249,11 @@ compare_groups(const Labelling *labelling, const int32 *rows, int count, Results
 	int64 compared = 0;
 
 	for (int i = 0; i < count; i++)
+	{
 		__builtin_prefetch(lsh_point(&labelling->kmeans->points, rows[i]));
+		__builtin_prefetch(&labelling->clustering->distance2[rows[i]], 1);
+		__builtin_prefetch(&labelling->clustering->second2[rows[i]], 1);
+	}
 	for (int start = 0, end = 0; start < count; start = end)
 	{
 		while (end < count && label[rows[end]] == label[rows[start]])

@@ -27,9 +27,9 @@
 /* The search gives up after two failures for each centre, within this limit. */
 #define MAX_FAILURES 12
 
-/* Or when it has gone without progress for a time that grows with the rows, within limits. */
+/* Or when it has gone without progress for a time that grows with the problem, up to a limit. */
 #define PATIENCE_PER_ROW 250.0
-#define MIN_PATIENCE 100e3
+#define PATIENCE_PER_PAIR 2500.0 /* of centres */
 #define MAX_PATIENCE 4e6
 
 /* Modes move in jumps, which makes for many more local optima. */
@@ -38,6 +38,7 @@
 /* In all it may take its patience a few times over, or this many passes over its rows. */
 #define PATIENCES_IN_ALL 3
 #define PASSES_IN_ALL 10
+#define MAX_GROUPED_PASS_PER_ROW 150.0 /* where rows meet only the centres around them */
 
 /* The bookkeeping of one breath. */
 #define BREATH_NANOSECONDS 1000
@@ -136,13 +137,16 @@ search_optima(LshDescent *descent, int rows, int max_iter, pg_prng_state *random
 	LshClustering *clustering = descent->clustering;
 	int k = clustering->k;
 	int persistence = kmeans->points.ncat > 0 ? CATEGORY_PERSISTENCE : 1;
-	double patience = Min(Max(rows * PATIENCE_PER_ROW, MIN_PATIENCE), MAX_PATIENCE) * persistence;
+	double patience =
+		Min(Max(rows * PATIENCE_PER_ROW, PATIENCE_PER_PAIR * k * k), MAX_PATIENCE) * persistence;
 	double pass = lsh_compare_time(kmeans, kmeans->points.count, k);
 	Search search = {descent, k, max_iter, random, .depth = first_depth(k)};
 	double deadline;
 	double progressed_at;
 	bool done;
 
+	if (lsh_labels_by_groups(kmeans, k))
+		pass = Min(pass, kmeans->points.count * MAX_GROUPED_PASS_PER_ROW);
 	lsh_descend(descent, max_iter, clustering->cost * TOLERANCE);
 	search.best = copy_centers(descent);
 	search.least = clustering->cost;

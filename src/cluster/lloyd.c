@@ -31,7 +31,7 @@
  * tolerance.  It grows with the price of a step, so small problems run to the exact fixed point.
  * At its highest a step is still under half the sampling error of a mean of 256 rows.
  */
-#define TOLERANCE_PER_NANOSECOND 2e-11
+#define TOLERANCE_PER_NANOSECOND 1e-10
 #define MAX_TOLERANCE 7e-4
 
 /*
@@ -41,6 +41,7 @@
 #define MOMENTUM 0.85F
 #define MAX_CREEP 0.01F
 #define MOMENTUM_STEPS 40
+#define MOMENTUM_ROWS 512 /* fewer settle in a few steps anyway */
 
 /* Rounding leaves a row of length 1 this far from a centre that has no other rows. */
 #define SPHERE_ROUNDING 1e-12F
@@ -376,7 +377,7 @@ iterate(LshDescent *descent, Goal goal, bool consistent)
 	LshClustering *clustering = descent->clustering;
 	int max_iter = goal.max_iter > 0 ? goal.max_iter : DEFAULT_MAX_ITER;
 	Size floats = (Size) clustering->k * kmeans->points.width;
-	int hurried = goal.max_iter == 0 ? MOMENTUM_STEPS : 0;
+	int hurried = goal.max_iter == 0 && kmeans->points.count >= MOMENTUM_ROWS ? MOMENTUM_STEPS : 0;
 	float *labelled = MemoryContextAllocHuge(CurrentMemoryContext, 2 * floats * sizeof(float));
 	int plain_steps = 0;
 

@@ -9,16 +9,21 @@
 #include "base/threads.h"
 #include "cluster/kmeans_internal.h"
 
-/*
- * Greedy k-means++ tries 2 + ln k rows for each centre (Arthur and Vassilvitskii, 2007).  Bytes are
- * multiplied for a whole panel of trials at a time, which is enough for several centres.
- */
+/* Greedy k-means++ tries 2 + ln k rows for each centre (Arthur and Vassilvitskii, 2007). */
 #define MAX_TRIALS 6
-#define CENTERS_PER_PANEL 4
 
-/* Seeds are only a start, so on a large problem they are chosen among this many rows. */
+/*
+ * Long rows are multiplied with a whole panel of trials at once, which is enough for several
+ * centres.  Where centres are many, trials seldom compete, and more of them are taken.
+ */
+#define LONG_CENTERS_PER_ROUND 4
+#define MANY_CENTERS 256
+#define MANY_CENTERS_PER_ROUND 8
+
+/* Seeds are only a start, so on a large problem they are chosen among fewer rows. */
 #define MIN_SEEDING_ROWS 2048
 #define SEEDING_ROWS_PER_CENTER 16
+#define ROWS_PER_MANY_CENTERS 8
 
 /* The walk to a far pair of rows nearly always ends within this many steps. */
 #define DIAMETER_STEPS 4
@@ -32,7 +37,8 @@ typedef struct Seeding
 	const float *trials;
 	int ntrials;
 	LshByteCenters coded; /* the trials, if rows are long */
-	float *offered;	 /* [blocks][ntrials][LSH_BLOCK] squared distances; long rows have bounds */
+	float *offered;		  /* [blocks][ntrials][stride] squared distances; long rows have bounds */
+	int stride;
 	double *savings; /* [blocks][ntrials] */
 	int taken;		 /* the trial that has just become a centre, or -1 for another row */
 	float *measured; /* [count] */
@@ -61,7 +67,7 @@ cost_block(void *context, int block)
 static float *
 offered_to(const Seeding *seeding, int block, int trial)
 {
-	return seeding->offered + ((Size) block * seeding->ntrials + trial) * LSH_BLOCK;
+	return seeding->offered + ((Size) block * seeding->ntrials + trial) * seeding->stride;
 }
 
 static void
@@ -164,16 +170,14 @@ draw_by_cost(const Seeding *seeding, pg_prng_state *random)
 							  lsh_block_rows(seeding->kmeans, block), &target);
 }
 
-static void
-weigh_trials(void *context, int block)
+static double
+saving_in_block(const Seeding *seeding, int block, int trial)
 {
-	Seeding *seeding = context;
 	int start = block * LSH_BLOCK;
 
-	for (int trial = 0; trial < seeding->ntrials; trial++)
-		seeding->savings[(Size) block * seeding->ntrials + trial] = LSH_KERNEL(lsh_saving)(
-			seeding->weight + start, seeding->clustering->distance2 + start,
-			offered_to(seeding, block, trial), lsh_block_rows(seeding->kmeans, block));
+	return LSH_KERNEL(lsh_saving)(seeding->weight + start, seeding->clustering->distance2 + start,
+								  offered_to(seeding, block, trial),
+								  lsh_block_rows(seeding->kmeans, block));
 }
 
 static void
@@ -203,61 +207,65 @@ try_on_block(void *context, int block)
 		bound_trials(seeding, block);
 	else
 		lsh_block_distances(seeding->kmeans, block, seeding->trials, seeding->ntrials,
-							offered_to(seeding, block, 0), LSH_BLOCK);
-	weigh_trials(seeding, block);
+							offered_to(seeding, block, 0), seeding->stride);
+	for (int trial = 0; trial < seeding->ntrials; trial++)
+		seeding->savings[(Size) block * seeding->ntrials + trial] =
+			saving_in_block(seeding, block, trial);
 }
+
+typedef struct Trial
+{
+	int row;
+	double saving;
+	int weighed_at; /* the number of centres then; more can only lower the saving */
+} Trial;
 
 /* The trial that saves most, of those that are not centres by now; -1 if there is none. */
 static int
-best_trial(const Seeding *seeding, const int *rows)
+best_trial(const Seeding *seeding, Trial *trials)
 {
-	double most = -1;
-	int best = -1;
-
-	for (int trial = 0; trial < seeding->ntrials; trial++)
+	for (;;)
 	{
-		double saving = 0;
+		int best = -1;
 
+		for (int trial = 0; trial < seeding->ntrials; trial++)
+			if (seeding->clustering->distance2[trials[trial].row] > 0 &&
+				(best < 0 || trials[trial].saving > trials[best].saving))
+				best = trial;
+		if (best < 0 || trials[best].weighed_at == seeding->clustering->k)
+			return best;
+		trials[best].weighed_at = seeding->clustering->k;
+		trials[best].saving = 0;
 		for (int block = 0; block < seeding->kmeans->blocks; block++)
-			saving += seeding->savings[(Size) block * seeding->ntrials + trial];
-		if (saving > most && seeding->clustering->distance2[rows[trial]] > 0)
-		{
-			most = saving;
-			best = trial;
-		}
+			trials[best].saving += saving_in_block(seeding, block, best);
 	}
-	return best;
 }
 
 /* Draw trials, and make centres of the best, "wanted" at most. */
 static void
-seed_round(Seeding *seeding, float *trials, int wanted, pg_prng_state *random)
+seed_round(Seeding *seeding, float *points, int wanted, pg_prng_state *random)
 {
 	const LshKmeans *kmeans = seeding->kmeans;
 	Size width = kmeans->points.width;
-	int rows[LSH_TILE];
+	Trial trials[LSH_TILE];
 
 	for (int trial = 0; trial < seeding->ntrials; trial++)
 	{
-		rows[trial] = draw_by_cost(seeding, random);
-		memcpy(trials + trial * width, lsh_point(&kmeans->points, rows[trial]),
+		trials[trial] = (Trial){draw_by_cost(seeding, random), 0, seeding->clustering->k};
+		memcpy(points + trial * width, lsh_point(&kmeans->points, trials[trial].row),
 			   sizeof(float) * width);
 	}
-	seeding->trials = trials;
+	seeding->trials = points;
 	if (kmeans->long_rows)
-		seeding->coded = lsh_code_centers(kmeans, trials, seeding->ntrials);
+		seeding->coded = lsh_code_centers(kmeans, points, seeding->ntrials);
 	for_blocks(seeding, seeding->ntrials, try_on_block);
 	if (kmeans->long_rows)
 		lsh_coded_centers_free(&seeding->coded);
-	for (int added = 0; added < wanted; added++)
-	{
-		if (added > 0)
-			for_blocks(seeding, 0, weigh_trials);
-		seeding->taken = best_trial(seeding, rows);
-		if (seeding->taken < 0)
-			break;
-		add_center(seeding, rows[seeding->taken]);
-	}
+	for (int block = 0; block < kmeans->blocks; block++)
+		for (int trial = 0; trial < seeding->ntrials; trial++)
+			trials[trial].saving += seeding->savings[(Size) block * seeding->ntrials + trial];
+	while (wanted-- > 0 && (seeding->taken = best_trial(seeding, trials)) >= 0)
+		add_center(seeding, trials[seeding->taken].row);
 }
 
 /* Greedy k-means++ over all the rows.  Long rows are left with only bounds in second2. */
@@ -266,12 +274,16 @@ add_greedily(LshKmeans *kmeans, const double *weight, LshClustering *clustering,
 			 pg_prng_state *random)
 {
 	Seeding seeding = begin_seeding(kmeans, weight, clustering);
-	int per_round = kmeans->long_rows ? CENTERS_PER_PANEL : 1;
+	int per_round = k > MANY_CENTERS	? MANY_CENTERS_PER_ROUND
+					: kmeans->long_rows ? LONG_CENTERS_PER_ROUND
+										: 1;
 	float *trials;
 
-	seeding.ntrials = kmeans->long_rows ? LSH_TILE : Min(2 + (int) log(k), MAX_TRIALS);
+	seeding.ntrials = per_round > 1 ? LSH_TILE : Min(2 + (int) log(k), MAX_TRIALS);
 	seeding.savings = palloc(sizeof(double) * seeding.ntrials * kmeans->blocks);
-	seeding.offered = lsh_big_array(float, (Size) kmeans->blocks *seeding.ntrials *LSH_BLOCK);
+	seeding.stride = Min(LSH_BLOCK, LSH_PADDED(kmeans->points.count));
+	seeding.offered =
+		lsh_big_alloc(kmeans->blocks, sizeof(float) * seeding.ntrials * seeding.stride);
 	trials = palloc(sizeof(float) * seeding.ntrials * kmeans->points.width);
 	for_blocks(&seeding, 0, cost_block);
 	total_cost(&seeding);
@@ -287,7 +299,8 @@ void
 lsh_grow(LshKmeans *kmeans, const double *weight, LshClustering *clustering, int k,
 		 pg_prng_state *random)
 {
-	double rows = Max(MIN_SEEDING_ROWS, (double) k * SEEDING_ROWS_PER_CENTER);
+	double rows = Max(MIN_SEEDING_ROWS, (double) k * (k > MANY_CENTERS ? ROWS_PER_MANY_CENTERS
+																	   : SEEDING_ROWS_PER_CENTER));
 
 	clustering->cost =
 		LSH_KERNEL(lsh_weighted_sum)(weight, clustering->distance2, kmeans->points.count);

@@ -13,18 +13,30 @@ load_or(const float *values, int at, int count, float filler)
 	return select_floats(lane_numbers() < count - at, loaded, splat_floats(filler));
 }
 
-ALWAYS_INLINE uint32_t
-bits_before(Ints mask, int at, int count)
+/* Append the indexes that have a bit, from "start" on and before "end". */
+ALWAYS_INLINE int
+list_before(uint32_t bits, int start, int end, int32_t *list, int length)
 {
-	return mask_bits(mask & (lane_numbers() < count - at));
+	if (end - start < LSH_TILE)
+		bits &= (1U << (end - start)) - 1;
+	for (; bits; bits &= bits - 1)
+		list[length++] = start + __builtin_ctz(bits);
+	return length;
 }
 
 float
 VARIANT(lsh_least)(const float *values, int count)
 {
 	Floats least = splat_floats(INFINITY);
+	int i = 0;
 
-	for (int i = 0; i < count; i += LANES)
+	for (; i + 4 * LANES <= count; i += 4 * LANES)
+	{
+		const Floats *four = (const Floats *) (values + i);
+
+		least = lesser(least, lesser(lesser(four[0], four[1]), lesser(four[2], four[3])));
+	}
+	for (; i < count; i += LANES)
 		least = lesser(least, load_or(values, i, count, INFINITY));
 	return least_lane(least);
 }
@@ -87,9 +99,9 @@ VARIANT(lsh_loosen_bounds)(const LshOutlook *outlooks, const int32_t *label, int
 			lower = greater(lower, (Floats){0});
 			*(Floats *) (upper2 + at) = upper * upper;
 			*(Floats *) (lower2 + at) = lower * lower;
-			bits |= bits_before(upper >= lower, at, end) << (v * LANES);
+			bits |= mask_bits(upper >= lower) << (v * LANES);
 		}
-		listed = list_bits(bits, start, doubtful, listed);
+		listed = list_before(bits, start, end, doubtful, listed);
 	}
 	return listed;
 }
@@ -99,9 +111,14 @@ VARIANT(lsh_list_within)(const float *values, int count, float limit, int32_t *l
 {
 	int listed = 0;
 
-	for (int i = 0; i < count; i += LANES)
-		listed = list_bits(bits_before(*(const Floats *) (values + i) <= limit, i, count), i, list,
-						   listed);
+	for (int start = 0; start < count; start += LSH_TILE)
+	{
+		uint32_t bits = 0;
+
+		for (int v = 0; v < LSH_TILE / LANES; v++)
+			bits |= mask_bits(((const Floats *) (values + start))[v] <= limit) << (v * LANES);
+		listed = list_before(bits, start, count, list, listed);
+	}
 	return listed;
 }
 
@@ -115,10 +132,10 @@ VARIANT(lsh_list_changes)(const int32_t *a, const int32_t *b, int first, int cou
 	{
 		uint32_t bits = 0;
 
-		for (int at = start; at < start + LSH_TILE; at += LANES)
-			bits |= bits_before(*(const Ints *) (a + at) != *(const Ints *) (b + at), at, end)
-					<< (at - start);
-		listed = list_bits(bits, start, list, listed);
+		for (int v = 0; v < LSH_TILE / LANES; v++)
+			bits |= mask_bits(((const Ints *) (a + start))[v] != ((const Ints *) (b + start))[v])
+					<< (v * LANES);
+		listed = list_before(bits, start, end, list, listed);
 	}
 	return listed;
 }

@@ -148,15 +148,6 @@ greatest_lane(Floats values)
 	return -least_lane(-values);
 }
 
-/* Append first + i to the list for each bit i, and return the list's new length. */
-ALWAYS_INLINE int
-list_bits(uint32_t bits, int first, int32_t *list, int length)
-{
-	for (; bits; bits &= bits - 1)
-		list[length++] = first + __builtin_ctz(bits);
-	return length;
-}
-
 /* Fold PARTIAL_SUMS floats in half until four remain, which is the same order at any width. */
 ALWAYS_INLINE Quad
 fold_partial_sums(Floats *sum)

@@ -137,10 +137,9 @@ VARIANT(lsh_tiles_nearest)(const LshRowShape *shape, const float *tiles, int cou
 }
 
 ALWAYS_INLINE void
-store_some(const LshRowShape *shape, const float *tiles, int count, const float *centers, int from,
-		   int n, float *out, int stride)
+store_some(LshRowShape own, const float *tiles, int count, const float *centers, int from, int n,
+		   float *restrict out, int stride)
 {
-	LshRowShape own = *shape;
 	const float *center[CENTERS_AT_ONCE];
 
 	for (int j = 0; j < n; j++)
@@ -157,9 +156,9 @@ store_some(const LshRowShape *shape, const float *tiles, int count, const float 
 	}
 }
 
-void
-VARIANT(lsh_tiles_distances)(const LshRowShape *shape, const float *tiles, int count,
-							 const float *centers, int k, float *out, int stride)
+ALWAYS_INLINE void
+store_all(LshRowShape shape, const float *tiles, int count, const float *centers, int k, float *out,
+		  int stride)
 {
 	int j = 0;
 
@@ -169,6 +168,16 @@ VARIANT(lsh_tiles_distances)(const LshRowShape *shape, const float *tiles, int c
 		store_some(shape, tiles, count, centers, j, 2, out, stride);
 	if (k & 1)
 		store_some(shape, tiles, count, centers, k - 1, 1, out, stride);
+}
+
+void
+VARIANT(lsh_tiles_distances)(const LshRowShape *shape, const float *tiles, int count,
+							 const float *centers, int k, float *out, int stride)
+{
+	if (shape->dims == 2 && shape->width == 2)
+		store_all((LshRowShape){2, 2, NULL}, tiles, count, centers, k, out, stride);
+	else
+		store_all(*shape, tiles, count, centers, k, out, stride);
 }
 
 float
@@ -202,7 +211,8 @@ ALWAYS_INLINE double
 weigh(const double *weight, const float *value, const float *offered, bool saving, int count)
 {
 	Doubles sum[LSH_TILE / DOUBLE_LANES] = {0};
-	double total = 0;
+	double lanes[DOUBLE_LANES];
+	double total;
 	int i = 0;
 
 	for (; i + LSH_TILE <= count; i += LSH_TILE)
@@ -217,8 +227,15 @@ weigh(const double *weight, const float *value, const float *offered, bool savin
 			}
 			sum[v] += ((const Doubles *) (weight + i))[v] * widen(term);
 		}
-	for (int lane = 0; lane < LSH_TILE; lane++)
-		total += sum[lane / DOUBLE_LANES][lane % DOUBLE_LANES];
+	/* Folding in half is the same order at any width. */
+	for (int half = LSH_TILE / DOUBLE_LANES / 2; half > 0; half /= 2)
+		for (int v = 0; v < half; v++)
+			sum[v] += sum[v + half];
+	*(Doubles *) lanes = sum[0];
+	for (int half = DOUBLE_LANES / 2; half > 0; half /= 2)
+		for (int lane = 0; lane < half; lane++)
+			lanes[lane] += lanes[lane + half];
+	total = lanes[0];
 	for (; i < count; i++)
 		total += weight[i] * (!saving				  ? value[i]
 							  : value[i] > offered[i] ? value[i] - offered[i]

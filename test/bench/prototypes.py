@@ -43,10 +43,19 @@ def run_kmodes(data: Mixed, k: int, runs: int) -> tuple[float, float]:
     from kmodes.kprototypes import KPrototypes  # noqa: PLC0415
 
     rows = np.hstack([data.numbers, data.categories])
-    model = KPrototypes(k, gamma=MISMATCH, n_init=runs, random_state=0)
+    categorical = list(range(data.numbers.shape[1], rows.shape[1]))
     started = time.perf_counter()
-    model.fit(rows, categorical=list(range(data.numbers.shape[1], rows.shape[1])))
-    return model.cost_, (time.perf_counter() - started) / runs
+    try:
+        model = KPrototypes(k, gamma=MISMATCH, n_init=runs, random_state=0)
+        least = model.fit(rows, categorical=categorical).cost_
+    except ValueError:  # its own seeding gives up when k is large for the categories
+        started, least = time.perf_counter(), np.inf
+        for seed in range(runs):
+            first = np.random.default_rng(seed).choice(len(rows), k, replace=False)
+            init = [data.numbers[first], data.categories[first]]
+            model = KPrototypes(k, gamma=MISMATCH, n_init=1, init=init)
+            least = min(least, model.fit(rows, categorical=categorical).cost_)
+    return least, (time.perf_counter() - started) / runs
 
 
 def load(bench: Bench, data: Mixed) -> list[str]:
