@@ -73,6 +73,7 @@ split(LshDescent *descent, int cluster, pg_prng_state *random)
 	int row = (int) pg_prng_uint64_range(random, 0, points->count - 1);
 	float *twin;
 
+	CHECK_FOR_INTERRUPTS();
 	while (clustering->label[row] != cluster ||
 		   descent->weight[row] * clustering->distance2[row] <= 0)
 		row = row + 1 < points->count ? row + 1 : 0;

@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-#include "base/memory.h"
+#include "miscadmin.h"
+
 #include "base/threads.h"
 #include "cluster/kmeans_internal.h"
 #include "kernel/nearest_bounds.h"
@@ -323,6 +324,7 @@ sort_by_label(LshKmeans *kmeans, const LshClustering *clustering, const int32 *r
 	{
 		int row = rows ? rows[i] : i;
 
+		CHECK_FOR_INTERRUPTS();
 		sorted[next[clustering->label[row]]++] = row;
 	}
 	pfree(next);

@@ -68,6 +68,9 @@ lsh_descent_begin(LshKmeans *kmeans, const double *weight, LshClustering *cluste
 	descent->doubtful = lsh_big_array(int32, count);
 	descent->block_doubtful = palloc(sizeof(int) * kmeans->blocks);
 	clustering->cost = LSH_KERNEL(lsh_weighted_sum)(weight, clustering->distance2, count);
+
+	/* Kernels look up the labels that pad the last tile, which may date from a larger k. */
+	memset(clustering->label + count, 0, sizeof(int32) * (LSH_PADDED(count) - count));
 	return descent;
 }
 
@@ -378,7 +381,7 @@ iterate(LshDescent *descent, Goal goal, bool consistent)
 	int max_iter = goal.max_iter > 0 ? goal.max_iter : DEFAULT_MAX_ITER;
 	Size floats = (Size) clustering->k * kmeans->points.width;
 	int hurried = goal.max_iter == 0 && kmeans->points.count >= MOMENTUM_ROWS ? MOMENTUM_STEPS : 0;
-	float *labelled = MemoryContextAllocHuge(CurrentMemoryContext, 2 * floats * sizeof(float));
+	float *labelled = hurried ? lsh_big_array(float, 2 * floats) : NULL;
 	int plain_steps = 0;
 
 	clustering->converged = false;
@@ -404,7 +407,7 @@ iterate(LshDescent *descent, Goal goal, bool consistent)
 		lsh_descent_follow(descent);
 		consistent = false;
 	}
-	pfree(labelled);
+	lsh_big_free(labelled);
 }
 
 void
