@@ -63,7 +63,12 @@ start_from_given(LshSolver *solver, int k)
 
 	LshClustering *clustering = lsh_kmeans_assign(solver->kmeans, solver->weight, centers, k);
 
-	lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, options->max_iter);
+	/* A model's centres are the means of their rows, so building it is the last step of max_iter.
+	 */
+	int steps = options->max_iter > 0 && width == dims ? options->max_iter - 1 : options->max_iter;
+
+	if (steps > 0 || options->max_iter == 0)
+		lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, steps);
 	pfree(raw);
 	lsh_big_free(centers);
 	return clustering;

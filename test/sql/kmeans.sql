@@ -56,8 +56,9 @@ BEGIN
 	END LOOP;
 	RETURN lshsample.ssec(fitted, centers);
 END $$;
-SELECT dims, k, textbook_gap(dims, k, rows, 4) < 1e-9 AS same
-  FROM (VALUES (2, 4, 1000), (12, 20, 2000), (6, 130, 4000), (70, 10, 600)) AS v(dims, k, rows);
+SELECT dims, k, steps, textbook_gap(dims, k, rows, steps) < 1e-9 AS same
+  FROM (VALUES (2, 4, 1000, 1), (2, 4, 1000, 5), (12, 20, 2000, 5), (6, 130, 4000, 5), (70, 10, 600, 5))
+	   AS v(dims, k, rows, steps);
 
 -- Long rows are told apart by a difference far below one step of their bytes.
 CREATE TABLE faint AS
@@ -95,8 +96,8 @@ RESET lshsample.simd;
 RESET max_parallel_workers_per_gather;
 
 -- A solve that is running on threads can be cancelled, and the session goes on.
-CREATE TABLE haze AS SELECT (SELECT array_agg(random() + 0 * id) FROM generate_series(1, 32))::real[] AS x
-  FROM generate_series(1, 20000) AS id;
+SELECT fixtures.generate('haze', 20000, dims => 16, k => 1, noise => 0.99);
+\set SHOW_CONTEXT never
 SET statement_timeout = '200ms';
 SELECT count(plain('haze', '{x}', 2000, seed => seed)) FROM generate_series(1, 1000) AS seed;
 RESET statement_timeout;
