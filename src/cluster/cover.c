@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "miscadmin.h"
@@ -49,6 +48,7 @@
 
 /* Less of the sample's rows than this are outliers, and no background. */
 #define BACKGROUND_SHARE 0.01
+#define BACKGROUND_ROWS 32
 
 /* Remoteness is counted in shells, two to each doubling. */
 #define SHELLS 48
@@ -60,6 +60,9 @@
 /* From this shell on, which ends 5.7 radii out, a tail also ends where so little is left. */
 #define LONG_TAIL_SHELL 4
 #define LONG_TAIL_SHARE 0.01
+
+/* What is left of it is pruned only this many times further out than the core is wide. */
+#define GROSS_EXTENTS 4.0
 
 LshSpread *
 lsh_cover_fit(const LshCover *cover, const int32 *rows, int count, int *k, pg_prng_state *random,
@@ -107,7 +110,7 @@ lsh_cover_add_ball(LshCover *cover, const float *center, double radius)
 }
 
 void
-lsh_cover_claim(LshCover *cover, int first, double limit)
+lsh_cover_claim(LshCover *cover, int first, double from, double limit)
 {
 	const LshPoints *points = &cover->sample->points;
 	LshPoints added = cover->balls;
@@ -115,12 +118,14 @@ lsh_cover_claim(LshCover *cover, int first, double limit)
 	added.count -= first;
 	added.values = lsh_point(&cover->balls, first);
 
-	LshNeighbors *index = lsh_neighbors_build(&added, cover->radius + first);
+	LshNeighbors *index = NULL;
 
 	for (int row = 0; row < points->count; row++)
 	{
-		if (cover->remoteness[row] <= 1)
+		if (cover->remoteness[row] <= 1 || cover->remoteness[row] > from)
 			continue;
+		if (index == NULL)
+			index = lsh_neighbors_build(&added, cover->radius + first);
 		CHECK_FOR_INTERRUPTS();
 
 		LshNeighbor found = lsh_neighbors_nearest(index, lsh_point(points, row));
@@ -131,12 +136,13 @@ lsh_cover_claim(LshCover *cover, int first, double limit)
 			cover->remoteness[row] = sqrtf(found.distance2);
 		}
 	}
-	lsh_neighbors_free(index);
+	if (index != NULL)
+		lsh_neighbors_free(index);
 }
 
-/* Find the remoteness at which rows stop thinning out. */
-static void
-set_tail_end(LshCover *cover)
+/* The remoteness at which rows stop thinning out. */
+static double
+find_tail_end(const LshCover *cover)
 {
 	double weight[SHELLS] = {0}, variance[SHELLS] = {0}, inside = 0, outside = 0;
 	int valley = 0;
@@ -174,16 +180,16 @@ set_tail_end(LshCover *cover)
 
 	while (last < valley && (last < LONG_TAIL_SHELL || far > LONG_TAIL_SHARE * (inside + outside)))
 		far -= weight[++last];
-	cover->tail_end = sqrt(ldexp(2, last));
-	cover->tail_is_cut = last > 1 && far <= LONG_TAIL_SHARE * (inside + outside);
+	return sqrt(ldexp(2, last));
 }
 
 static LshCover *
-begin_cover(const LshSample *sample, double dense_level)
+begin_cover(const LshSample *sample, LshKmeans *kmeans, double dense_level)
 {
 	LshCover *cover = palloc0(sizeof(LshCover));
 
 	cover->sample = sample;
+	cover->kmeans = kmeans;
 	cover->dense_level = dense_level;
 	cover->points = sample->points;
 
@@ -204,6 +210,59 @@ lsh_cover_usual_radius(const LshCover *cover)
 {
 	/* Rounding to float hides the last bits, in which C libraries differ. */
 	return cover->typical_radius * (float) pow(LSH_CORE_BALLS, 1.0 / lsh_cover_dims(cover));
+}
+
+/* Give every row its ball and remoteness. */
+static void
+place_rows(LshCover *cover)
+{
+	const LshPoints *points = &cover->points;
+	LshKmeans *kmeans =
+		cover->kmeans != NULL && points->ncat == 0 ? cover->kmeans : lsh_kmeans_prepare(points);
+	LshClustering *nearest =
+		lsh_kmeans_assign(kmeans, NULL, cover->balls.values, cover->balls.count);
+
+	for (int row = 0; row < points->count; row++)
+	{
+		cover->ball[row] = nearest->label[row];
+		cover->remoteness[row] =
+			sqrtf(nearest->distance2[row]) / cover->radius[nearest->label[row]];
+	}
+	lsh_clustering_free(nearest);
+	if (kmeans != cover->kmeans)
+		lsh_kmeans_free(kmeans);
+
+	/* A row just outside its nearest ball may be inside a wider one. */
+	lsh_cover_claim(cover, 0, WIDEST_BALL, INFINITY);
+}
+
+/* The usual distance between two places in the core. */
+static double
+core_extent(const LshCover *cover)
+{
+	const LshPoints *balls = &cover->balls;
+	int count = Min(cover->core_balls, LSH_CORE_BALLS);
+	double distance2[LSH_CORE_BALLS];
+
+	for (int j = 0; j < count; j++)
+		distance2[j] = lsh_distance2(balls, lsh_point(balls, j), lsh_point(balls, (j + 1) % count));
+	return sqrt(lsh_select(distance2, count, count / 2));
+}
+
+/* The share of the weight that is noise.  Sets *rows to its rows. */
+static double
+noise_share(const LshCover *cover, int *rows)
+{
+	double noise = 0, total = 0;
+
+	*rows = 0;
+	for (int row = 0; row < cover->points.count; row++)
+	{
+		total += cover->sample->weight[row];
+		noise += cover->sample->weight[row] * lsh_cover_is_noise(cover, row);
+		*rows += lsh_cover_is_noise(cover, row);
+	}
+	return noise / total;
 }
 
 /* Unless the core is "broad", its tighter cells set the scale, and wide ones must prove to be
@@ -228,21 +287,30 @@ cover_cells(LshCover *cover, const float *centers, const LshSpread *spread, int 
 		lsh_cover_free(cover);
 		return NULL;
 	}
-	for (int row = 0; row < points->count; row++)
-		cover->remoteness[row] = FLT_MAX;
-	lsh_cover_claim(cover, 0, INFINITY);
-	set_tail_end(cover);
+	place_rows(cover);
+	cover->tail_end = cover->trusted_end = find_tail_end(cover);
 	lsh_cover_groups(cover, cover->tail_end);
 	cover->isolated_balls = cover->balls.count;
-	if (cover->tail_end > GROUP_REMOTENESS)
-		lsh_cover_groups(cover, GROUP_REMOTENESS);
-	else
-	{
-		int noise = 0;
 
-		for (int row = 0; row < points->count; row++)
-			noise += lsh_cover_is_noise(cover, row);
-		cover->near_background = noise > BACKGROUND_SHARE * points->count;
+	int noise_rows;
+	double noise = noise_share(cover, &noise_rows);
+	bool long_tail = cover->tail_end > GROUP_REMOTENESS;
+
+	if (long_tail)
+		lsh_cover_groups(cover, GROUP_REMOTENESS);
+
+	/* A few rows past a long tail, or past a broad core's, are its end unless they are gross. */
+	if ((long_tail || (broad && typical > 0)) &&
+		(noise <= LONG_TAIL_SHARE || noise_rows < BACKGROUND_ROWS))
+	{
+		double gross = GROSS_EXTENTS * core_extent(cover) / cover->typical_radius;
+
+		cover->tail_end = Max(cover->tail_end, gross);
+	}
+	else if (!long_tail && noise_rows > BACKGROUND_SHARE * points->count)
+	{
+		cover->near_background = true;
+		cover->trusted_end = 1;
 	}
 	return cover;
 }
@@ -280,21 +348,20 @@ core_is_discrete(const LshCover *cover, const int32 *rows, int count)
 static bool
 is_credible(const LshCover *cover, const int32 *core, int count)
 {
-	double noise = 0, total = 0;
+	int rows;
+	double noise = noise_share(cover, &rows);
 
-	for (int row = 0; row < cover->sample->points.count; row++)
-	{
-		total += cover->sample->weight[row];
-		noise += cover->sample->weight[row] * lsh_cover_is_noise(cover, row);
-	}
-	if (2 * noise > total && core_is_single(cover))
+	if (noise > 0.5 && core_is_single(cover))
 		return false;
-	return noise <= DISCRETE_NOISE_SHARE * total || !core_is_discrete(cover, core, count);
+	if (rows == 0 || (rows >= BACKGROUND_ROWS && noise <= DISCRETE_NOISE_SHARE))
+		return true;
+	return !core_is_discrete(cover, core, count);
 }
 
 /* Cover the rows denser than "level".  Unless "broad", NULL if the outcome is not credible. */
 static LshCover *
-cover_core(const LshSample *sample, double dense_level, double level, bool broad, uint64 seed)
+cover_core(const LshSample *sample, LshKmeans *kmeans, double dense_level, double level, bool broad,
+		   uint64 seed)
 {
 	int32 rows[LSH_CORE_BALLS * MOST_BALL_ROWS];
 	int count = 0;
@@ -309,7 +376,7 @@ cover_core(const LshSample *sample, double dense_level, double level, bool broad
 
 	pg_prng_seed(&random, lsh_mix(seed));
 
-	LshCover *cover = begin_cover(sample, dense_level);
+	LshCover *cover = begin_cover(sample, kmeans, dense_level);
 	LshSpread *spread = lsh_cover_fit(cover, rows, count, &k, &random, &centers);
 
 	cover = cover_cells(cover, centers, spread, k, broad);
@@ -324,7 +391,7 @@ cover_core(const LshSample *sample, double dense_level, double level, bool broad
 }
 
 LshCover *
-lsh_cover_create(const LshSample *sample, uint64 seed)
+lsh_cover_create(const LshSample *sample, LshKmeans *kmeans, uint64 seed)
 {
 	if (sample->points.count < LEAST_SAMPLE)
 		return NULL;
@@ -332,18 +399,19 @@ lsh_cover_create(const LshSample *sample, uint64 seed)
 	double share;
 	double dense = lsh_dense_level(sample, &share);
 	double level = share >= LEAST_DENSE_SHARE ? dense : lsh_level_of_densest(sample, 0.5);
-	LshCover *cover = cover_core(sample, dense, level, false, seed);
+	LshCover *cover = cover_core(sample, kmeans, dense, level, false, seed);
 
 	if (cover == NULL)
-		cover =
-			cover_core(sample, dense, lsh_level_of_densest(sample, BROAD_CORE_SHARE), true, seed);
+		cover = cover_core(sample, kmeans, dense, lsh_level_of_densest(sample, BROAD_CORE_SHARE),
+						   true, seed);
 	return cover;
 }
 
 LshCover *
 lsh_cover_refit(const LshCover *cover, const float *centers, const LshSpread *spread, int k)
 {
-	return cover_cells(begin_cover(cover->sample, cover->dense_level), centers, spread, k, false);
+	return cover_cells(begin_cover(cover->sample, cover->kmeans, cover->dense_level), centers,
+					   spread, k, false);
 }
 
 void

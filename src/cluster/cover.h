@@ -11,7 +11,8 @@
 typedef struct LshCover
 {
 	const LshSample *sample;
-	LshPoints points; /* the sample's; where there are numbers, categories add no distance */
+	LshPoints points;  /* the sample's; where there are numbers, categories add no distance */
+	LshKmeans *kmeans; /* the caller's, or NULL */
 	float *no_mismatch;
 	LshPoints balls; /* those of the core, then those of groups found outside it */
 	float *radius;
@@ -23,12 +24,15 @@ typedef struct LshCover
 	int32 *ball;		  /* [count] the ball that the row is deepest in, or least far outside */
 	float *remoteness;	  /* [count] its distance from that ball's centre, in radii */
 	double tail_end;	  /* a row more remote than this is noise */
-	bool tail_is_cut;	  /* no background begins there: the rows only thin out or stop */
+	double trusted_end;	  /* and one more remote than this may be */
 	bool near_background; /* much noise begins so close to the balls that it passes for a tail */
 } LshCover;
 
-/* NULL if the sample is too small or too scattered to call any row unusual. */
-extern LshCover *lsh_cover_create(const LshSample *sample, uint64 seed);
+/*
+ * NULL if the sample is too small or too scattered to call any row unusual.  If the caller has
+ * prepared the sample's points, "kmeans" saves time; else it is NULL.
+ */
+extern LshCover *lsh_cover_create(const LshSample *sample, LshKmeans *kmeans, uint64 seed);
 
 /* A new cover of the same sample, with these k cells as its core; or NULL. */
 extern LshCover *lsh_cover_refit(const LshCover *cover, const float *centers,
@@ -64,8 +68,11 @@ extern LshSpread *lsh_cover_fit(const LshCover *cover, const int32 *rows, int co
 								pg_prng_state *random, float **centers);
 extern void lsh_cover_add_ball(LshCover *cover, const float *center, double radius);
 
-/* Move rows that are in no ball to the balls from "first" on, if within "limit" radii of one. */
-extern void lsh_cover_claim(LshCover *cover, int first, double limit);
+/*
+ * Move each row that is in no ball, and no more remote than "from", to one of the balls from
+ * "first" on, if it is within "limit" radii of that.
+ */
+extern void lsh_cover_claim(LshCover *cover, int first, double from, double limit);
 
 /* In cover_groups.c: give balls to the groups among the rows more remote than "beyond". */
 extern void lsh_cover_groups(LshCover *cover, double beyond);

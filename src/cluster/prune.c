@@ -19,13 +19,16 @@
 /* A ball of the cover is a site if one in this many of its rows is out of its centre's reach. */
 #define STRANDED_ONE_IN 4
 
+/* A cover that is made only for its sites reads this many rows. */
+#define SITE_ROWS 65536
+
 /* A ball's radius comes from few rows, so a site reaches a little further. */
 #define SITE_MARGIN 1.2
 
 bool *
 lsh_find_noise(const LshSample *sample, const LshOptions *options)
 {
-	LshCover *cover = lsh_cover_create(sample, options->seed);
+	LshCover *cover = lsh_cover_create(sample, NULL, options->seed);
 	bool *noise = lsh_big_array(bool, sample->points.count);
 
 	for (int row = 0; row < sample->points.count; row++)
@@ -143,8 +146,12 @@ lsh_set_reach_from(const LshSample *sample, LshSolution *solution, const float *
 		stranded += is_stranded(solution, distance2, row);
 	if (stranded < lsh_least_group(sample->points.count))
 		return;
+
+	LshSample prefix = *sample;
+
+	prefix.points.count = Min(sample->points.count, SITE_ROWS);
 	if (cover == NULL)
-		cover = own = lsh_cover_create(sample, sample->hashing.seed);
+		cover = own = lsh_cover_create(&prefix, NULL, sample->hashing.seed);
 	if (cover != NULL)
 		set_sites(cover, solution, distance2);
 	lsh_cover_free(own);

@@ -25,10 +25,6 @@ check_given_centers(const LshSpace *space, const LshOptions *options)
 				 errdetail("A centre has %d numbers and a point has %d.", options->init_dims,
 						   space->dims),
 				 errhint("Give each centre one number for each numeric feature, in order.")));
-	if (options->k > 0 && options->k != count)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("option \"init\" has %d centres, but k is %d", count, options->k),
-						errhint("Leave k out to take it from \"init\".")));
 	return count;
 }
 

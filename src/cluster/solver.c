@@ -18,7 +18,7 @@ lsh_solver_trust(const LshSolver *solver, int row)
 {
 	const LshCover *cover = solver->cover;
 
-	if (!solver->prune || cover == NULL || !cover->near_background || cover->remoteness[row] <= 1)
+	if (!solver->prune || cover == NULL || cover->remoteness[row] <= cover->trusted_end)
 		return 1;
 	return 1 / ((double) cover->remoteness[row] * cover->remoteness[row]);
 }
@@ -59,7 +59,7 @@ choose_rows(LshSolver *solver)
 		solver->points = lsh_points_subset(&sample->points, solver->rows, count);
 	}
 
-	solver->kmeans = lsh_kmeans_prepare(&solver->points);
+	solver->kmeans = solver->rows != NULL ? lsh_kmeans_prepare(&solver->points) : solver->whole;
 	solver->weight = lsh_big_array(double, solver->points.count);
 	solver->balanced = lsh_big_array(double, solver->points.count);
 	for (int i = 0; i < solver->points.count; i++)
@@ -79,11 +79,11 @@ static void
 release_rows(LshSolver *solver)
 {
 	lsh_cover_free(solver->cover);
-	lsh_kmeans_free(solver->kmeans);
 	lsh_big_free(solver->weight);
 	lsh_big_free(solver->balanced);
 	if (solver->rows != NULL)
 	{
+		lsh_kmeans_free(solver->kmeans);
 		lsh_big_free(solver->rows);
 		lsh_big_free(solver->points.values);
 	}
@@ -98,8 +98,11 @@ lsh_solver_create(const LshSample *sample, const LshOptions *options, bool prune
 	solver->options = options;
 	solver->prune = prune;
 	pg_prng_seed(&solver->random, options->seed);
-	if (prune || options->balance != 0)
-		solver->cover = lsh_cover_create(sample, options->seed);
+	solver->whole = lsh_kmeans_prepare(&sample->points);
+
+	/* Given centres need no balanced search to find them. */
+	if (prune || (isnan(options->balance) ? options->init != LSH_INIT_GIVEN : options->balance > 0))
+		solver->cover = lsh_cover_create(sample, solver->whole, options->seed);
 	choose_rows(solver);
 	return solver;
 }
@@ -108,6 +111,7 @@ void
 lsh_solver_free(LshSolver *solver)
 {
 	release_rows(solver);
+	lsh_kmeans_free(solver->whole);
 	pfree(solver);
 }
 
@@ -165,9 +169,8 @@ lsh_solver_prune_again(LshSolver *solver, LshClustering **clustering)
 }
 
 /*
- * Pruned rows within a cluster's fence will not be flagged, so they pull like the others.  So does
- * the end of a long tail, if it is near for the size of the whole cluster.  Returns whether there
- * are enough such rows to matter.
+ * Pruned rows within a cluster's fence will not be flagged, so they pull like the others.  Returns
+ * whether there are enough of them to matter.
  */
 static bool
 readmit(const LshSolver *solver, const LshClustering *all, double *pull)
@@ -176,16 +179,15 @@ readmit(const LshSolver *solver, const LshClustering *all, double *pull)
 	int count = sample->points.count;
 	LshSpread *spread = lsh_measure_spread(all->label, all->distance2, pull, count, all->k);
 	bool *within = lsh_big_array(bool, count);
-	bool tail = solver->cover->tail_is_cut;
 	double surplus = 0;
 
 	for (int row = 0; row < count; row++)
 	{
-		double limit = spread[all->label[row]].fence * (tail ? LSH_TAIL_FENCES : 1);
+		double limit = spread[all->label[row]].fence;
 
 		within[row] =
 			lsh_cover_is_noise(solver->cover, row) && all->distance2[row] <= limit * limit;
-		surplus += sample->weight[row] * (within[row] - (tail ? 0 : READMIT_SHARE));
+		surplus += sample->weight[row] * (within[row] - READMIT_SHARE);
 	}
 	for (int row = 0; row < count && surplus > 0; row++)
 		if (within[row])
@@ -213,13 +215,10 @@ lsh_solver_finish(LshSolver *solver, const LshClustering *clustering)
 
 	if (solver->rows != NULL)
 	{
-		LshKmeans *kmeans = lsh_kmeans_prepare(points);
-
 		clustering = all =
-			lsh_kmeans_assign(kmeans, solution->pull, clustering->centers, clustering->k);
+			lsh_kmeans_assign(solver->whole, solution->pull, clustering->centers, clustering->k);
 		if (!(solver->options->balance > 0) && readmit(solver, all, solution->pull))
-			lsh_kmeans_lloyd(kmeans, solution->pull, all, solver->options->max_iter);
-		lsh_kmeans_free(kmeans);
+			lsh_kmeans_lloyd(solver->whole, solution->pull, all, solver->options->max_iter);
 	}
 	solution->centers = lsh_big_array(float, values);
 	solution->label = lsh_big_array(int32, points->count);

@@ -11,7 +11,8 @@ typedef struct LshSolver
 	const LshOptions *options;
 	pg_prng_state random;
 	bool prune;
-	LshCover *cover; /* NULL if there is none, or no need for one */
+	LshKmeans *whole; /* every row of the sample */
+	LshCover *cover;  /* NULL if there is none, or no need for one */
 
 	/* The rows that place the centres.  Clusterings and the arrays below are over these alone. */
 	LshPoints points;
@@ -30,7 +31,7 @@ lsh_solver_row(const LshSolver *solver, int index)
 extern LshSolver *lsh_solver_create(const LshSample *sample, const LshOptions *options, bool prune);
 extern void lsh_solver_free(LshSolver *solver);
 
-/* 1, or less for a row of the sample that may belong to a background that reaches the clusters. */
+/* 1, or less for a row of the sample that is kept but may be noise. */
 extern double lsh_solver_trust(const LshSolver *solver, int row);
 
 /* How many clusters clearly stand apart from the others. */

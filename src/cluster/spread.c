@@ -15,8 +15,9 @@
 /* Tukey's "far out" fence: this many interquartile ranges above the upper quartile. */
 #define FENCE_RANGES 3.0
 
-/* A tail is followed until this share of the weight is held. */
+/* A tail is followed until this share of the weight is held, but for at most so many fences. */
 #define TAIL_SHARE 0.99
+#define TAIL_FENCES 3.0
 
 static void
 measure_one(LshWeighted *items, int count, LshSpread *spread)
@@ -38,7 +39,7 @@ measure_one(LshWeighted *items, int count, LshSpread *spread)
 
 	for (int i = 0; i < count; i++)
 	{
-		if (items[i].value > fence2 * LSH_TAIL_FENCES * LSH_TAIL_FENCES)
+		if (items[i].value > fence2 * TAIL_FENCES * TAIL_FENCES)
 			continue;
 		near_weight += items[i].weight;
 		if (items[i].value > fence2)

@@ -4,9 +4,6 @@
 
 #include "sample/sample.h"
 
-/* A row further than this many fences from its centre is no part of even a long tail. */
-#define LSH_TAIL_FENCES 3.0
-
 typedef struct LshSpread
 {
 	int rows;
