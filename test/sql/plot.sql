@@ -20,11 +20,16 @@ SELECT lshsample.plot(model, 'mine') FROM models WHERE features = '{methane,airf
 -- More are projected on their first two principal components.
 SELECT lshsample.plot(model, 'mine') FROM models WHERE features = '{methane,airflow,temp}';
 
--- One is drawn against the cluster.
-SELECT lshsample.plot(model, 'mine') FROM models WHERE features = '{methane}';
+-- Rows are spread at random within a band, so of the next two only the frame and centres are shown.
+CREATE FUNCTION outline(plot text) RETURNS text LANGUAGE sql
+RETURN regexp_replace(regexp_replace(plot, '^ *\|.*\n|(?<=\+.*\]).+', '', 'gn'),
+                      '(?<=\+.*)(?<!\[)[123.]', ' ', 'gn');
+
+-- One feature is drawn against the cluster.
+SELECT outline(lshsample.plot(model, 'mine')) FROM models WHERE features = '{methane}';
 
 -- Times and categories label their axes.
-SELECT lshsample.plot(model, 'mine') FROM models WHERE features = '{shift,taken}';
+SELECT outline(lshsample.plot(model, 'mine')) FROM models WHERE features = '{shift,taken}';
 
 -- The picture has a dot for each row that is not noise, and a mark for each of the others.
 CREATE FUNCTION marks(svg text, class text) RETURNS bigint LANGUAGE sql AS $$
@@ -74,5 +79,5 @@ TABLE finite;
 SELECT lshsample.plot(model, 'mine', 'png') FROM models;
 
 DROP VIEW "<b>&", finite;
-DROP FUNCTION marks;
+DROP FUNCTION marks, outline;
 DROP TABLE mine, models, rare, rare_model, drawn, odd;
