@@ -207,6 +207,7 @@ plan_shares(Labeler *labeler)
 	for (int share = 0; share < labeler->nshares; share++)
 	{
 		labeler->scorers[share] = lsh_scorer_create(model);
+		lsh_scorer_flag_only(labeler->scorers[share]);
 		if (labeler->nshares > 1)
 			lsh_scorer_detach(labeler->scorers[share], labeler->share_rows);
 	}
