@@ -66,3 +66,11 @@ CREATE AGGREGATE lshsample.scan_part(bytea, VARIADIC "any") (
     parallel = safe);
 COMMENT ON AGGREGATE lshsample.scan_part(bytea, VARIADIC "any")
     IS 'internal: runs one part of a scan for fit, sample and evaluate';
+
+CREATE FUNCTION lshsample.scan_speaks(integer, boolean) RETURNS boolean
+AS 'MODULE_PATHNAME', 'lsh_sql_scan_speaks' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION lshsample.scan_speaks IS 'internal: checks that a shard can run scan_part';
+
+CREATE FUNCTION lshsample.scan_picks(bytea, VARIADIC "any") RETURNS boolean
+AS 'MODULE_PATHNAME', 'lsh_sql_scan_picks' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION lshsample.scan_picks IS 'internal: whether sample picked this row';

@@ -117,7 +117,7 @@ scan_into_sketch(LshSource *source, LshDesign design)
 		}
 		else if (design.count_repeats && lsh_sketch_ids_repeat(sketch))
 		{
-			source->numbered = true;
+			source->identity++;
 			source->plan = NULL;
 			lsh_sketch_free(sketch);
 			continue;
@@ -203,7 +203,8 @@ lsh_sketch_source(LshSource *source, const LshOptions *options, double margin, i
 	bool exact;
 
 	check_memory(source, options);
-	pilot = take_pilot(source, whole_will_do ? room : 0, &rows);
+	pilot = take_pilot(
+		source, uniform || (whole_will_do && source->plan->sharding == NULL) ? room : 0, &rows);
 	exact = isinf(pilot->threshold);
 	*size = design.size;
 	lsh_check_text_features(pilot, source->unlisted_text, rows);

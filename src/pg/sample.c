@@ -37,9 +37,7 @@ typedef struct Output
 
 	MemoryContext row_context;
 	TupleDesc row_type;
-	int *attributes; /* of each of the plan's columns in the row, from 0 */
-	double *strata;	 /* their codes, ascending */
-	LshRowIds *ids;
+	double *strata; /* their codes, ascending */
 	bool *taken;
 } Output;
 
@@ -132,11 +130,16 @@ emit(Output *output, int pick, const Datum *values, const bool *nulls)
 	bool *row_nulls = memset(palloc(sizeof(bool) * width), true, sizeof(bool) * width);
 	Datum result[3];
 	bool result_nulls[3] = {false};
+	ListCell *cell;
 
-	for (int c = 0; c < list_length(output->source->columns); c++)
+	foreach (cell, output->source->plan->columns)
 	{
-		row[output->attributes[c]] = values[c];
-		row_nulls[output->attributes[c]] = nulls[c];
+		int attribute = ((LshColumn *) lfirst(cell))->number - 1;
+
+		if (attribute < 0)
+			continue;
+		row[attribute] = values[foreach_current_index(cell)];
+		row_nulls[attribute] = nulls[foreach_current_index(cell)];
 	}
 	result[0] = HeapTupleGetDatum(heap_form_tuple(output->row_type, row, row_nulls));
 	result[1] = Float8GetDatum(output->picks.stands_for[pick]);
@@ -157,10 +160,9 @@ emit_next(void *context, const Datum *values, const bool *nulls)
 
 /* Rows with equal ids are equal, so any of them will do. */
 static void
-emit_if_picked(void *context, const Datum *values, const bool *nulls)
+emit_if_picked(void *context, uint64 id, const Datum *values, const bool *nulls)
 {
 	Output *output = context;
-	uint64 id = lsh_row_id(output->ids, values, nulls, 0);
 	int at = 0;
 
 	for (int end = output->picks.count; at < end;)
@@ -184,7 +186,6 @@ prepare_output(Output *output, const LshScanPlan *plan)
 	const LshSketch *sketch = output->sketch;
 	int count = output->picks.count;
 	uint64 *keys = lsh_big_array(uint64, count);
-	ListCell *cell;
 
 	for (int i = 0; i < count; i++)
 	{
@@ -201,9 +202,6 @@ prepare_output(Output *output, const LshScanPlan *plan)
 	output->row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "lshsample row", ALLOCSET_DEFAULT_SIZES);
 	output->row_type = lookup_rowtype_tupdesc_copy(get_rel_type_id(output->source->relid), -1);
-	output->attributes = palloc(sizeof(int) * list_length(plan->columns));
-	foreach (cell, plan->columns)
-		output->attributes[foreach_current_index(cell)] = ((LshColumn *) lfirst(cell))->number - 1;
 	if (sketch->strata != NULL)
 	{
 		output->strata = palloc(sizeof(double) * sketch->strata->count);
@@ -224,9 +222,8 @@ emit_picks(Output *output, LshSource *source)
 		lsh_heap_fetch_rows(plan, output->keys, output->picks.count, emit_next, output);
 		return;
 	}
-	output->ids = lsh_row_ids_create(&plan->layout, lsh_scan_types(source));
 	output->taken = lsh_big_array(bool, output->picks.count);
-	lsh_scan_rows(source, true, emit_if_picked, output);
+	lsh_scan_picked(source, output->keys, output->picks.count, emit_if_picked, output);
 	if (output->emitted < output->picks.count)
 		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 						errmsg("%s gave other rows when it was read again", source->sql_name),

@@ -36,12 +36,10 @@ extern const LshJob lsh_evaluate_job; /* see evaluate.c */
 extern void lsh_scan(LshSource *source, const LshJob *job, void *state);
 
 /* Gets a row's columns in the order of its plan; see scan_plan.h. */
-typedef void (*LshRowVisitor)(void *context, const Datum *values, const bool *nulls);
+typedef void (*LshPickVisitor)(void *context, uint64 id, const Datum *values, const bool *nulls);
 
-/* Show the visitor every row of a source whose plan is not direct, in this process. */
-extern void lsh_scan_rows(LshSource *source, bool whole_rows, LshRowVisitor visit, void *context);
-
-/* The types of the columns that lsh_scan_rows gives. */
-extern Oid *lsh_scan_types(const LshSource *source);
+/* Show the visitor at least the rows with these ascending ids.  The plan must not be direct. */
+extern void lsh_scan_picked(LshSource *source, const uint64 *ids, int count, LshPickVisitor visit,
+							void *context);
 
 #endif

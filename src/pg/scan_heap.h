@@ -2,6 +2,7 @@
 #ifndef LSH_SCAN_HEAP_H
 #define LSH_SCAN_HEAP_H
 
+#include "pg/query.h"
 #include "pg/scan_plan.h"
 #include "sample/sketch.h"
 

@@ -8,6 +8,7 @@
 
 #include "pg/aggregate_state.h"
 #include "pg/compat.h"
+#include "pg/query.h"
 #include "pg/scan_part.h"
 
 /* Raised whenever a setup or a result is laid out differently, since shards may run other releases.
@@ -55,28 +56,64 @@ lsh_part_setup(const LshLayout *layout, const LshJob *job, void *state)
 }
 
 char *
-lsh_part_query(const LshSource *source, const char *relation, const char *setup)
+lsh_part_query(const LshSource *source, const LshShard *shard)
 {
 	int count = source->plan->layout.ncolumns;
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "SELECT lshsample.scan_part(%s, %s(c0", setup,
+	appendStringInfo(&sql, "SELECT lshsample.scan_part($1, %s(c0",
 					 count > MOST_ARGUMENTS ? "ROW" : "");
 	for (int i = 1; i < count; i++)
 		appendStringInfo(&sql, count > MOST_ARGUMENTS ? ", c%d" : "), (c%d", i);
-	appendStringInfo(&sql, ")) FROM (%s) AS source", lsh_scan_query(source, relation, false));
+	appendStringInfo(&sql, ")) AS result FROM (%s) AS source",
+					 lsh_scan_query(source, shard, false));
 	return sql.data;
 }
 
-void
-lsh_part_add(const bytea *result, const LshJob *job, void *state)
+/* The column is only there so that the condition is sent to the server. */
+char *
+lsh_part_probe(const char *table, const char *column)
 {
+	return psprintf("SELECT true FROM ONLY %s WHERE lshsample.scan_speaks(%d, %s IS NULL) LIMIT 1",
+					table, PROTOCOL, column);
+}
+
+PG_FUNCTION_INFO_V1(lsh_sql_scan_speaks);
+Datum
+lsh_sql_scan_speaks(PG_FUNCTION_ARGS)
+{
+	if (PG_GETARG_INT32(0) != PROTOCOL)
+		ereport(ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("the two servers have releases of lshsample that scan differently")));
+	PG_RETURN_BOOL(true);
+}
+
+void
+lsh_part_add(Datum result, const LshJob *job, void *state)
+{
+	bytea *bytes = DatumGetByteaPP(result);
 	LshCodec *codec =
-		lsh_codec_from_bytes(VARDATA_ANY(result), VARSIZE_ANY_EXHDR(result), "scan result");
+		lsh_codec_from_bytes(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes), "scan result");
 
 	job->walk_result(codec, state);
 	lsh_codec_finish(codec);
+}
+
+static void
+add_result(void *context, const Datum *values, const bool *nulls)
+{
+	const Part *whole = context;
+
+	if (!nulls[0])
+		lsh_part_add(values[0], whole->job, whole->state);
+}
+
+void
+lsh_part_run(const char *sql, const bytea *setup, const LshJob *job, void *state)
+{
+	lsh_query_rows(sql, setup, add_result, &(Part){.job = job, .state = state});
 }
 
 static Part *

@@ -7,10 +7,16 @@
 /* The aggregate's first argument. */
 extern bytea *lsh_part_setup(const LshLayout *layout, const LshJob *job, void *state);
 
-/* A query that runs the job on "relation", which has the source's columns.  "setup" is SQL. */
-extern char *lsh_part_query(const LshSource *source, const char *relation, const char *setup);
+/* A query that runs the job on the source or one shard.  Its $1 is the setup. */
+extern char *lsh_part_query(const LshSource *source, const LshShard *shard);
+
+/* A query that fails if the foreign table's server cannot run parts. */
+extern char *lsh_part_probe(const char *table, const char *column);
 
 /* Add the query's result, if it was not NULL, to "state". */
-extern void lsh_part_add(const bytea *result, const LshJob *job, void *state);
+extern void lsh_part_add(Datum result, const LshJob *job, void *state);
+
+/* Run a query whose rows are such results, and add them all. */
+extern void lsh_part_run(const char *sql, const bytea *setup, const LshJob *job, void *state);
 
 #endif

@@ -3,18 +3,18 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
-#include "executor/executor.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "parser/parsetree.h"
 #include "storage/bufmgr.h"
-#include "tcop/tcopprot.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
-#include "utils/snapmgr.h"
 
+#include "base/random.h"
+#include "pg/query.h"
 #include "pg/scan_plan.h"
 
 /* A place has 16 bits for the heap. */
@@ -43,18 +43,15 @@ add_columns(LshScanPlan *plan, List *wanted)
 static PlannedStmt *
 plan_sequentially(Query *query, const char *sql)
 {
-	static const char *const settings[][2] = {{"enable_seqscan", "on"},
-											  {"enable_indexscan", "off"},
-											  {"enable_indexonlyscan", "off"},
-											  {"enable_bitmapscan", "off"},
-											  {"jit", "off"}};
 	int level = NewGUCNestLevel();
 	PlannedStmt *statement;
 
-	for (size_t i = 0; i < lengthof(settings); i++)
-		set_config_option(settings[i][0], settings[i][1], PGC_USERSET, PGC_S_SESSION,
-						  GUC_ACTION_SAVE, true, 0, false);
-	statement = pg_plan_query(query, sql, 0, NULL);
+	lsh_set_for_now("enable_seqscan", "on");
+	lsh_set_for_now("enable_indexscan", "off");
+	lsh_set_for_now("enable_indexonlyscan", "off");
+	lsh_set_for_now("enable_bitmapscan", "off");
+	lsh_set_for_now("jit", "off");
+	statement = lsh_query_plan(query, sql, NULL);
 	AtEOXact_GUC(true, level);
 	return statement;
 }
@@ -111,25 +108,11 @@ collect_heaps(LshScanPlan *plan, const PlannedStmt *statement, Plan *node)
 	return is_heap;
 }
 
-/* Starting the executor makes every check that the query would, and tells auditing hooks. */
-static void
-check_rights(PlannedStmt *statement, const char *sql)
-{
-	QueryDesc *query = CreateQueryDesc(statement, sql, GetActiveSnapshot(), InvalidSnapshot,
-									   None_Receiver, NULL, NULL, 0);
-
-	ExecutorStart(query, 0);
-	ExecutorFinish(query);
-	ExecutorEnd(query);
-	FreeQueryDesc(query);
-}
-
 static bool
 plan_direct(LshScanPlan *plan, const LshSource *source)
 {
 	char *sql = psprintf("SELECT %s FROM %s", lsh_column_list(plan->columns, ""), source->sql_name);
-	Query *query = linitial(
-		pg_analyze_and_rewrite_fixedparams(linitial(pg_parse_query(sql)), sql, NULL, 0, NULL));
+	Query *query = lsh_query_analyze(sql, NULL);
 	PlannedStmt *statement;
 
 	if (contain_volatile_functions((Node *) query))
@@ -139,49 +122,85 @@ plan_direct(LshScanPlan *plan, const LshSource *source)
 	if (statement->subplans != NIL || statement->paramExecTypes != NIL ||
 		!collect_heaps(plan, statement, statement->planTree))
 		return false;
-	check_rights(statement, sql);
+	lsh_query_end(lsh_query_start(statement, sql)); /* to check the rights */
 	return true;
+}
+
+static LshSharding *
+sharding_of(LshSource *source)
+{
+	if (!source->sharding_known)
+		source->sharding = lsh_find_sharding(source);
+	source->sharding_known = true;
+	if (source->sharding == NULL || source->identity != LSH_BY_NUMBER)
+		return source->sharding;
+	ereport(NOTICE, (errmsg("reading the rows of %s over the network", source->sql_name),
+					 errdetail("Many of them are equal, and nothing tells them apart."),
+					 errhint("Pass a key.")));
+	return source->sharding = NULL;
 }
 
 const LshScanPlan *
 lsh_scan_plan(LshSource *source)
 {
 	LshScanPlan *plan = source->plan;
-	LshLayout *layout;
 	bool keyed = source->key_given || source->key_is_unique;
+	LshLayout *layout;
+	List *identity = keyed ? source->key : NIL;
 
 	if (plan != NULL)
 		return plan;
 	plan = palloc0(sizeof(LshScanPlan));
+	plan->sharding = sharding_of(source);
+	if (!keyed && source->identity == LSH_BY_ADDRESS)
+	{
+		identity = plan->sharding != NULL ? plan->sharding->address : NIL;
+		plan->by_address = identity != NIL;
+		if (!plan->by_address)
+			source->identity = LSH_BY_VALUES;
+	}
+
 	layout = &plan->layout;
 	layout->seed = source->seed;
 	layout->features = add_columns(plan, source->features);
 	layout->groups = add_columns(plan, source->groups);
 	layout->weight = add_columns(plan, source->weight != NULL ? list_make1(source->weight) : NIL);
-	layout->identity = add_columns(plan, keyed ? source->key : NIL);
+	layout->identity = add_columns(plan, identity);
 	layout->ncolumns = list_length(plan->columns);
 	if (source->whole_rows)
 		add_columns(plan, source->columns);
 
-	plan->direct = plan_direct(plan, source);
-	plan->ids_may_repeat = keyed ? !source->key_is_unique : !plan->direct && !source->numbered;
-	if (!plan->direct && !keyed)
+	plan->direct = plan->sharding == NULL && plan_direct(plan, source);
+	plan->ids_may_repeat =
+		keyed ? !source->key_is_unique : !plan->direct && source->identity != LSH_BY_NUMBER;
+	if (!plan->direct && identity == NIL)
 	{
-		/* With neither key nor place, a row is known by its values. */
 		layout->identity = add_columns(plan, list_copy(plan->columns));
 		layout->ncolumns = list_length(plan->columns);
-		if (source->numbered)
+		if (source->identity == LSH_BY_NUMBER)
 			layout->identity = lappend_int(layout->identity, layout->ncolumns++);
 	}
 	source->plan = plan;
 	return plan;
 }
 
+LshLayout
+lsh_scan_layout(const LshScanPlan *plan, const LshShard *shard)
+{
+	LshLayout layout = plan->layout;
+
+	/* Every shard has the same addresses. */
+	if (shard != NULL && plan->by_address)
+		layout.seed = lsh_hash_bytes(layout.seed, shard->table, strlen(shard->table));
+	return layout;
+}
+
 char *
-lsh_scan_query(const LshSource *source, const char *relation, bool whole_rows)
+lsh_scan_query(const LshSource *source, const LshShard *shard, bool whole_rows)
 {
 	const LshScanPlan *plan = source->plan;
-	int count = whole_rows || source->numbered ? list_length(plan->columns) : plan->layout.ncolumns;
+	bool numbered = source->identity == LSH_BY_NUMBER;
+	int count = whole_rows || numbered ? list_length(plan->columns) : plan->layout.ncolumns;
 	StringInfoData sql;
 
 	initStringInfo(&sql);
@@ -189,11 +208,26 @@ lsh_scan_query(const LshSource *source, const char *relation, bool whole_rows)
 	for (int i = 0; i < count; i++)
 		appendStringInfo(&sql, "%s%s AS c%d", i > 0 ? ", " : "",
 						 quote_identifier(((LshColumn *) list_nth(plan->columns, i))->name), i);
-	if (source->numbered)
+	if (numbered)
 		appendStringInfo(
 			&sql,
 			", pg_catalog.row_number() OVER (PARTITION BY pg_catalog.record_send(ROW(%s))) AS c%d",
 			lsh_column_list(plan->columns, ""), count);
-	appendStringInfo(&sql, " FROM %s", relation);
+	if (shard == NULL)
+		appendStringInfo(&sql, " FROM %s", source->sql_name);
+	else /* the planner sends nothing from outside an OFFSET to another server */
+		appendStringInfo(&sql, " FROM ONLY %s%s", shard->table, shard->fenced ? " OFFSET 0" : "");
 	return sql.data;
+}
+
+Oid *
+lsh_scan_types(const LshScanPlan *plan)
+{
+	Oid *types = palloc(sizeof(Oid) * (list_length(plan->columns) + 1));
+	ListCell *cell;
+
+	foreach (cell, plan->columns)
+		types[foreach_current_index(cell)] = ((LshColumn *) lfirst(cell))->type;
+	types[list_length(plan->columns)] = INT8OID; /* the number, if rows are numbered */
+	return types;
 }

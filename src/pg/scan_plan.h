@@ -12,6 +12,7 @@
 #include "storage/block.h"
 
 #include "pg/feed.h"
+#include "pg/shards.h"
 
 /* One heap table of a direct plan. */
 typedef struct LshHeap
@@ -27,6 +28,9 @@ typedef struct LshScanPlan
 	List *columns; /* of LshColumn: those of the layout, then any others if whole rows are wanted */
 	LshLayout layout; /* if the source is numbered, its last column is the number */
 	bool ids_may_repeat;
+	LshSharding *sharding;
+	bool by_address;
+
 	bool direct;
 	List *heaps;
 	bool parallel_safe;
@@ -36,7 +40,13 @@ typedef struct LshScanPlan
 /* The source's plan, made if need be.  Making it checks the caller's rights. */
 extern const LshScanPlan *lsh_scan_plan(LshSource *source);
 
-/* A query on "relation" for the layout's columns, or for all.  It calls them c0, c1 and so on. */
-extern char *lsh_scan_query(const LshSource *source, const char *relation, bool whole_rows);
+/* The types of all its columns. */
+extern Oid *lsh_scan_types(const LshScanPlan *plan);
+
+/* In these two, "shard" is NULL for the source as a whole. */
+extern LshLayout lsh_scan_layout(const LshScanPlan *plan, const LshShard *shard);
+
+/* A query for the layout's columns, or for all.  It calls them c0, c1 and so on. */
+extern char *lsh_scan_query(const LshSource *source, const LshShard *shard, bool whole_rows);
 
 #endif

@@ -7,7 +7,6 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rewriteHandler.h"
@@ -17,28 +16,9 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "pg/query.h"
 #include "pg/reader.h"
 #include "pg/source.h"
-
-bool
-lsh_query_value(const char *sql, Datum *value)
-{
-	bool is_null = true;
-
-	SPI_connect();
-	if (SPI_execute(sql, true, 1) != SPI_OK_SELECT)
-		elog(ERROR, "could not run \"%s\"", sql);
-	if (SPI_processed > 0)
-		*value = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &is_null);
-	if (!is_null)
-	{
-		Form_pg_attribute attribute = TupleDescAttr(SPI_tuptable->tupdesc, 0);
-
-		*value = SPI_datumTransfer(*value, attribute->attbyval, attribute->attlen);
-	}
-	SPI_finish();
-	return !is_null;
-}
 
 static bool
 may_read(const LshSource *source, const LshColumn *column)

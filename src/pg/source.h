@@ -4,6 +4,14 @@
 
 #include "pg/columns.h"
 
+/* How rows that have no key are told apart when they come from a query, from cheapest to surest. */
+typedef enum LshIdentity
+{
+	LSH_BY_ADDRESS, /* on a shard */
+	LSH_BY_VALUES,
+	LSH_BY_NUMBER /* their values and a number among their equals, which takes a sort */
+} LshIdentity;
+
 typedef struct LshSource
 {
 	Oid relid; /* locked until the end of the transaction */
@@ -21,9 +29,11 @@ typedef struct LshSource
 
 	/* How it is scanned; see scan.h. */
 	uint64 seed;
-	bool key_given;			  /* by the caller, not by the primary key */
-	bool whole_rows;		  /* the caller will fetch rows with all their columns */
-	bool numbered;			  /* equal rows are told apart by numbering them, which takes a sort */
+	bool key_given;		  /* by the caller, not by the primary key */
+	bool whole_rows;	  /* the caller will fetch rows with all their columns */
+	LshIdentity identity; /* the first way to try for a query's rows; raised when ids repeat */
+	bool sharding_known;
+	struct LshSharding *sharding;
 	struct LshScanPlan *plan; /* made by the first scan */
 } LshSource;
 
@@ -35,8 +45,5 @@ extern LshSource *lsh_source_open(Oid relid, const LshOptions *options);
  * space's features have no names, they become the source's.
  */
 extern LshSource *lsh_source_open_as(Oid relid, LshSpace *space, const LshOptions *options);
-
-/* The first value of a query's first row, copied, or false if there is none or it is NULL. */
-extern bool lsh_query_value(const char *sql, Datum *value);
 
 #endif

@@ -1,0 +1,28 @@
+/* Running read-only queries under the active snapshot. */
+#ifndef LSH_QUERY_H
+#define LSH_QUERY_H
+
+#include "executor/execdesc.h"
+#include "nodes/parsenodes.h"
+
+typedef void (*LshRowVisitor)(void *context, const Datum *values, const bool *nulls);
+
+/* Show the visitor each row, in the caller's memory context.  "argument" is $1, or NULL. */
+extern void lsh_query_rows(const char *sql, const bytea *argument, LshRowVisitor visit,
+						   void *context);
+
+/* The first value of a query's first row, copied, or false if there is none or it is NULL. */
+extern bool lsh_query_value(const char *sql, Datum *value);
+
+/* For callers that look at the plan: parse and rewrite, then plan without workers. */
+extern Query *lsh_query_analyze(const char *sql, const bytea *argument);
+extern PlannedStmt *lsh_query_plan(Query *query, const char *sql, const bytea *argument);
+
+/* Starting makes every check of rights that running the query would, and tells auditing hooks. */
+extern QueryDesc *lsh_query_start(PlannedStmt *statement, const char *sql);
+extern void lsh_query_end(QueryDesc *query);
+
+/* Change a setting until AtEOXact_GUC ends the current nest level. */
+extern void lsh_set_for_now(const char *name, const char *value);
+
+#endif

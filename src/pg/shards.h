@@ -1,0 +1,35 @@
+/* Sources whose rows lie on other servers, behind postgres_fdw or Citus. */
+#ifndef LSH_SHARDS_H
+#define LSH_SHARDS_H
+
+#include "pg/source.h"
+
+/* A table that holds some of a source's rows. */
+typedef struct LshShard
+{
+	char *table;	 /* qualified and quoted */
+	char *name;		 /* for messages */
+	Oid server;		 /* invalid for a local table */
+	bool runs_scans; /* it is behind postgres_fdw, and nothing has shown that it lacks lshsample */
+	bool fenced;	 /* nothing of ours may be sent to it */
+} LshShard;
+
+typedef struct LshSharding
+{
+	bool citus;	   /* Citus sends a query on the source to its shards */
+	List *shards;  /* otherwise, the LshShard to query one by one */
+	List *address; /* of LshColumn: system columns that tell a shard's rows apart, or NIL */
+} LshSharding;
+
+/* NULL if the source is not sharded, or the caller may only read it as a whole. */
+extern LshSharding *lsh_find_sharding(const LshSource *source);
+
+extern bool lsh_is_citus_distributed(Oid relid);
+
+/* Say that the shard's rows will be read, and arrange for that. */
+extern void lsh_shard_read_rows(LshShard *shard, const char *why);
+
+/* Until the callback is taken off error_context_stack, errors name the shard. */
+extern void lsh_shard_blame(ErrorContextCallback *callback, const LshShard *shard);
+
+#endif
