@@ -40,6 +40,9 @@
 #define PASSES_IN_ALL 10
 #define MAX_GROUPED_PASS_PER_ROW 150.0 /* where rows meet only the centres around them */
 
+/* Moving single rows at the end may take this share of the patience. */
+#define POLISH_SHARE 0.25
+
 /* The bookkeeping of one breath. */
 #define BREATH_NANOSECONDS 1000
 #define BREATH_NANOSECONDS_PER_ROW 6.0
@@ -129,6 +132,21 @@ count_failure(Search *search)
 		search->depth = first_depth(search->k);
 }
 
+static int
+persistence_of(const LshDescent *descent)
+{
+	return descent->kmeans->points.ncat > 0 ? CATEGORY_PERSISTENCE : 1;
+}
+
+static double
+patience_for(const LshDescent *descent, int rows)
+{
+	int k = descent->clustering->k;
+	double patience = Max(rows * PATIENCE_PER_ROW, PATIENCE_PER_PAIR * k * k);
+
+	return Min(patience, MAX_PATIENCE) * persistence_of(descent);
+}
+
 /* Leave the best centres found.  "rows" is the size of the problem before any thinning. */
 static void
 search_optima(LshDescent *descent, int rows, int max_iter, pg_prng_state *random)
@@ -136,9 +154,7 @@ search_optima(LshDescent *descent, int rows, int max_iter, pg_prng_state *random
 	LshKmeans *kmeans = descent->kmeans;
 	LshClustering *clustering = descent->clustering;
 	int k = clustering->k;
-	int persistence = kmeans->points.ncat > 0 ? CATEGORY_PERSISTENCE : 1;
-	double patience =
-		Min(Max(rows * PATIENCE_PER_ROW, PATIENCE_PER_PAIR * k * k), MAX_PATIENCE) * persistence;
+	double patience = patience_for(descent, rows);
 	double pass = lsh_compare_time(kmeans, kmeans->points.count, k);
 	Search search = {descent, k, max_iter, random, .depth = first_depth(k)};
 	double deadline;
@@ -164,7 +180,7 @@ search_optima(LshDescent *descent, int rows, int max_iter, pg_prng_state *random
 		else
 		{
 			count_failure(&search);
-			done = search.failures >= Min(2 * k, MAX_FAILURES) * persistence;
+			done = search.failures >= Min(2 * k, MAX_FAILURES) * persistence_of(descent);
 		}
 	}
 	if (clustering->cost > search.least)
@@ -197,6 +213,20 @@ search_thinned(LshDescent *descent, int rows, int capacity, int max_iter, pg_prn
 	lsh_big_free(start);
 }
 
+static void
+settle_and_polish(LshDescent *descent, int max_iter)
+{
+	LshKmeans *kmeans = descent->kmeans;
+	double deadline;
+
+	lsh_descent_settle(descent, max_iter);
+	if (max_iter > 0 || kmeans->points.spherical)
+		return;
+	deadline = kmeans->effort + patience_for(descent, kmeans->points.count) * POLISH_SHARE;
+	while (lsh_polish(descent, deadline))
+		lsh_descent_settle(descent, 0);
+}
+
 void
 lsh_kmeans_improve(LshKmeans *kmeans, const double *weight, LshClustering *clustering, int max_iter,
 				   pg_prng_state *random)
@@ -214,7 +244,7 @@ lsh_kmeans_improve(LshKmeans *kmeans, const double *weight, LshClustering *clust
 	else
 	{
 		search_optima(descent, kmeans->points.count, max_iter, random);
-		lsh_descent_settle(descent, max_iter);
+		settle_and_polish(descent, max_iter);
 	}
 	lsh_descent_end(descent);
 }

@@ -43,4 +43,10 @@ extern void lsh_descend(LshDescent *descent, int max_iter, double saving);
 /* Iterate until the centres have settled, as lsh_kmeans_lloyd does. */
 extern void lsh_descent_settle(LshDescent *descent, int max_iter);
 
+/*
+ * kmeans_polish.c: move the single rows that lower the cost of a settled clustering, until the
+ * effort reaches "deadline".  Not for spherical points.  Returns whether any moved.
+ */
+extern bool lsh_polish(LshDescent *descent, double deadline);
+
 #endif

@@ -82,8 +82,13 @@ def run(bench: Bench) -> None:
         call = f"lshsample.fit('mixed', %s, {k}, sampler => 'none', options => %s)"
         arguments = (load(bench, data), options)
         ours = bench.time(f"SELECT {call} IS NULL", *arguments)
-        [(cost, accuracy, f_measure)] = bench.sql(
-            f"SELECT cost, accuracy, f_measure FROM lshsample.evaluate({call}, 'mixed', 'class')",
+        [(accuracy, f_measure)] = bench.sql(
+            f"SELECT accuracy, f_measure FROM lshsample.evaluate({call}, 'mixed', 'class')",
+            *arguments,
+        )
+        # evaluate's cost would leave out the rows that are flagged as noise.
+        cost = bench.value(
+            f"SELECT sum((lshsample.assign(model, mixed)).distance ^ 2) FROM mixed, {call} model",
             *arguments,
         )
         if (peer := isolated(run_kmodes, data, k, runs)) is None:

@@ -1,15 +1,24 @@
 -- k-means reaches the costs that other tools reach with ten starts.
 SELECT plan(2);
 
+-- Unlike evaluate's, this cost counts the rows that are flagged as noise.
+CREATE FUNCTION whole_cost(model lshsample.model, source text) RETURNS float8 LANGUAGE plpgsql AS $$
+DECLARE
+	total float8;
+BEGIN
+	EXECUTE format('SELECT sum((lshsample.assign($1, r)).distance ^ 2) FROM %I AS r', source)
+	   INTO total USING model;
+	RETURN total;
+END $$;
+
 CREATE FUNCTION worst_cost(source text, k int) RETURNS float8 LANGUAGE plpgsql AS $$
 DECLARE
 	features text[] := fixtures.load(source);
 BEGIN
-	RETURN max(measured.cost)
+	RETURN max(whole_cost(model, source))
 	  FROM generate_series(1, 3) AS seed,
 		   lshsample.fit(source, features, k, prune => false, seed => seed,
-						 options => '{"balance": 0, "scale": "none"}') AS model,
-		   lshsample.evaluate(model, source) AS measured;
+						 options => '{"balance": 0, "scale": "none"}') AS model;
 END $$;
 
 -- From scikit-learn 1.9.1: KMeans(k, n_init=10, random_state=0) on the unscaled features.
@@ -26,8 +35,9 @@ SELECT CASE WHEN fixtures.has_data()
 
 -- Long rows take the path through bytes, and overlap enough that seeds alone miss some clusters.
 SELECT fixtures.generate('topics', 12000, dims => 80, k => 60, skew => 0.5, sigma => 0.2);
-SELECT ok(fitted.cost <= truth.cost, 'long rows cost no more than around their true centres')
-  FROM lshsample.evaluate(lshsample.fit('topics', '{x}', 60, sampler => 'none'), 'topics') AS fitted,
-	   lshsample.evaluate(lshsample.from_centers(fixtures.true_centers('topics')), 'topics') AS truth;
+SELECT cmp_ok(whole_cost(lshsample.fit('topics', '{x}', 60, sampler => 'none'), 'topics'), '<=',
+			  (SELECT sum((lshsample.assign(truth, x)).distance ^ 2)
+				 FROM topics, lshsample.from_centers(fixtures.true_centers('topics')) AS truth),
+			  'long rows cost no more than around their true centres');
 
 SELECT * FROM finish();
