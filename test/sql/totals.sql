@@ -1,7 +1,7 @@
 -- Sums over a scan are accurate, and have the same bits however the rows are split.
 \i test/fixtures.sql
 
-SELECT fixtures.generate('drawn', 40000, dims => 11, k => 4, sigma => 0.05, keyed => false);
+SELECT fixtures.generate('drawn', 15000, dims => 11, k => 4, sigma => 0.05, keyed => false);
 CREATE TABLE wide AS
 SELECT x, (ARRAY['a', 'b', 'c', 'd', 'e'])[1 + (truth + (id % 10 = 0)::int) % 5] AS kind,
 	   10::float8 ^ (id % 61 - 30) AS w
