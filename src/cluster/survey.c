@@ -53,6 +53,7 @@ lsh_survey_create(const LshModel *model, int size)
 
 	design.sampler = LSH_STRATIFIED;
 	design.grouped = true;
+	design.count_repeats = true;
 	design.spare = lsh_spare_rows(size);
 	design.strata = plan_strata(model);
 	*survey = (LshSurvey){lsh_totals_create(model, false, false), lsh_contingency_create(),

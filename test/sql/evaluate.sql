@@ -55,6 +55,15 @@ SELECT many.rows, abs(many.cost / few.cost - 20) < 1e-9 AS cost,
   FROM models, lshsample.evaluate(plain, 'plane', 'class') AS few,
        lshsample.evaluate(plain, 'copies', 'class') AS many;
 
+-- A view with few distinct rows is sampled as evenly as a table.
+CREATE VIEW repeats AS
+SELECT ARRAY[i % 3 * 4 + i % 2, i % 5]::float8[] AS x FROM generate_series(1, 60000) AS i;
+CREATE TABLE stored AS TABLE repeats;
+SELECT abs(many.silhouette - few.silhouette) < 0.02 AS silhouette
+  FROM models, lshsample.evaluate(plain, 'repeats') AS many, lshsample.evaluate(plain, 'stored') AS few;
+DROP VIEW repeats;
+DROP TABLE stored;
+
 -- Workers, memory and vector instructions change nothing.
 SET max_parallel_workers_per_gather = 0;
 CREATE TABLE alone AS SELECT e.* FROM models, lshsample.evaluate(plain, 'copies', 'class') AS e;
