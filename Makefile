@@ -25,7 +25,7 @@ REGRESS = $(filter-out $(if $(wildcard $(datadir)/extension/vector.control),,pgv
 	$(sort $(basename $(notdir $(wildcard test/sql/*.sql)))))
 REGRESS_OPTS = --inputdir=test --load-extension=lshsample --encoding=UTF8
 ISOLATION = $(sort $(basename $(notdir $(wildcard test/specs/*.spec))))
-ISOLATION_OPTS = $(REGRESS_OPTS)
+ISOLATION_OPTS = $(REGRESS_OPTS) --outputdir=. # where PostgreSQL 15 looks for expected/
 
 # JIT has nothing to inline here, and bitcode would make clang a build dependency.
 override with_llvm = no

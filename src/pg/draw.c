@@ -92,6 +92,25 @@ check_key(const LshSource *source)
 						errhint("Give a key that identifies one row.")));
 }
 
+bool
+lsh_needs_other_ids(LshSource *source, const LshSketch *sketch)
+{
+	if (!source->plan->ids_may_repeat)
+		return false;
+	if (source->key_given)
+	{
+		if (lsh_sketch_ids_repeat(sketch) || lsh_sketch_has_equal_ids(sketch))
+			check_key(source);
+		source->plan->ids_may_repeat = false;
+		return false;
+	}
+	if (!lsh_sketch_ids_repeat(sketch))
+		return false;
+	source->identity++;
+	source->plan = NULL;
+	return true;
+}
+
 /* Scan until the sketch is one that any other plan would also have given. */
 static LshSketch *
 scan_into_sketch(LshSource *source, LshDesign design)
@@ -109,16 +128,8 @@ scan_into_sketch(LshSource *source, LshDesign design)
 		lsh_scan(source, &lsh_sketch_job, sketch);
 		settled = lsh_sketch_settle(sketch);
 
-		if (design.count_repeats && source->key_given)
+		if (lsh_needs_other_ids(source, sketch))
 		{
-			if (lsh_sketch_ids_repeat(sketch) || lsh_sketch_has_equal_ids(sketch))
-				check_key(source);
-			source->plan->ids_may_repeat = false;
-		}
-		else if (design.count_repeats && lsh_sketch_ids_repeat(sketch))
-		{
-			source->identity++;
-			source->plan = NULL;
 			lsh_sketch_free(sketch);
 			continue;
 		}

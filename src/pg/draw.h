@@ -15,4 +15,10 @@ extern LshSketch *lsh_pilot_sketch(LshSource *source, double *rows);
 extern LshSketch *lsh_sketch_source(LshSource *source, const LshOptions *options, double margin,
 									int least, int *size);
 
+/*
+ * Rows that share an id are sampled all or none.  If this scan's sketch shows many such, a key is an
+ * error; without one the source is set to a surer identity, and true asks for another scan.
+ */
+extern bool lsh_needs_other_ids(LshSource *source, const LshSketch *sketch);
+
 #endif

@@ -10,10 +10,10 @@
 #include "cluster/plot.h"
 #include "pg/arguments.h"
 #include "pg/compat.h"
+#include "pg/draw.h"
 #include "pg/model_type.h"
 #include "pg/progress.h"
 #include "pg/scan.h"
-#include "pg/scan_plan.h"
 #include "sample/sketch.h"
 
 /* The silhouette of this many rows takes about 50 ms, and is within about 0.002 of any table's. */
@@ -80,13 +80,9 @@ survey_source(LshModel *model, LshSource *source, int rows)
 	lsh_progress_phase(source->relid, LSH_PHASE_SCAN);
 	lsh_scan(source, &lsh_evaluate_job, survey);
 
-	/* Equal rows of a source with no key share an id, and would be sampled all or none. */
-	if (!source->numbered && lsh_scan_plan(source)->ids_may_repeat &&
-		lsh_sketch_ids_repeat(survey->sketch))
+	if (lsh_needs_other_ids(source, survey->sketch))
 	{
 		lsh_sketch_free(survey->sketch);
-		source->numbered = true;
-		source->plan = NULL;
 		return survey_source(model, source, rows);
 	}
 	lsh_totals_apply(survey->totals, model);
