@@ -229,6 +229,8 @@ recounted_mode(const LshClusterSums *sums, int cluster, int c, int mode)
 	const float *column = points->values + points->dims + c;
 	double most;
 
+	if (!recount->head)
+		elog(ERROR, "a category has neither tallies nor chains");
 	for (int row = recount->head[cluster]; row >= 0; row = recount->next[row])
 		recount->tally[(int) column[(Size) row * points->width]] += sums->weight[row];
 	most = mode >= 0 && mode < points->levels[c] ? recount->tally[mode] : 0;

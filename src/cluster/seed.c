@@ -247,7 +247,7 @@ seed_round(Seeding *seeding, float *points, int wanted, pg_prng_state *random)
 {
 	const LshKmeans *kmeans = seeding->kmeans;
 	Size width = kmeans->points.width;
-	Trial trials[LSH_TILE];
+	Trial trials[LSH_TILE] = {0};
 
 	for (int trial = 0; trial < seeding->ntrials; trial++)
 	{
