@@ -264,7 +264,7 @@ lsh_design_from_pilot(LshDesign *design, const LshSample *pilot, double rows,
 
 	design->space = pilot->space;
 	design->sampler = options->sampler;
-	design->hashed = options->sampler == LSH_DENSITY || options->prune;
+	design->hashed = options->sampler == LSH_DENSITY;
 	design->hashing = lsh_hashing_for(options, pilot->hashing.width, rows);
 	design->hashing.weight_unit = pilot->hashing.weight_unit;
 	if (options->sampler == LSH_STRATIFIED)

@@ -16,6 +16,10 @@
 /* Pairs of equal ids per row.  Below this they add next to nothing to the sample's variance. */
 #define HARMLESS_REPEATS 0.05
 
+/* A trim visits every row kept, so a sketch of up to this size takes more memory to trim less
+ * often. */
+#define SMALL_SKETCH 32768
+
 LshSketch *
 lsh_sketch_create(const LshDesign *design)
 {
@@ -152,7 +156,8 @@ make_room(LshSketch *sketch)
 {
 	const LshDesign *design = &sketch->design;
 	int kept = design->size + design->spare;
-	int64 limit = kept + design->size / 2 + 256 + (sketch->strata ? 2 * sketch->strata->count : 0);
+	int between_trims = design->size <= SMALL_SKETCH ? design->size : design->size / 2;
+	int64 limit = kept + between_trims + 256 + (sketch->strata ? 2 * sketch->strata->count : 0);
 
 	if (sketch->capacity >= limit)
 	{
