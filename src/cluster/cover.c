@@ -57,6 +57,13 @@
 #define RISE_ERRORS 3.0
 #define VALLEY_SHARE 0.08
 
+/*
+ * In few dimensions the balls crowd each other, so that a background only levels off.  It does if
+ * two shells further out hold this share still, where even Cauchy's tail has fallen to half.
+ */
+#define PLATEAU_DIMS 3
+#define PLATEAU_SHARE 0.6
+
 /* From this shell on, which ends 5.7 radii out, a tail also ends where so little is left. */
 #define LONG_TAIL_SHELL 4
 #define LONG_TAIL_SHARE 0.01
@@ -165,12 +172,17 @@ find_tail_end(const LshCover *cover)
 			outside += own;
 		}
 	}
+
+	bool plane = lsh_cover_dims(cover) <= PLATEAU_DIMS;
+
 	for (int shell = 1; shell < SHELLS && weight[valley] > 0; shell++)
 	{
-		if (weight[shell] < weight[valley] || weight[valley] > VALLEY_SHARE * inside)
+		double level = weight[valley] * (plane ? PLATEAU_SHARE : 1);
+		double to_beat = shell > valley + 1 ? level : weight[valley];
+
+		if (weight[shell] < level || weight[valley] > VALLEY_SHARE * inside)
 			valley = shell;
-		else if (weight[shell] - weight[valley] >
-				 RISE_ERRORS * sqrt(variance[shell] + variance[valley]))
+		else if (weight[shell] - to_beat > RISE_ERRORS * sqrt(variance[shell] + variance[valley]))
 			break;
 	}
 
