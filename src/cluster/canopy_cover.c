@@ -34,6 +34,9 @@
 #define GAP_RATIO 4
 #define MIN_ROWS_APART 8
 
+/* Equal rows stand apart if all others are this many of a neighbouring canopy's radii away. */
+#define HEAP_RADII 2
+
 /* Centres whose neighbours are sought together, on all cores. */
 #define BATCH 512
 
@@ -233,10 +236,36 @@ roughness(const Cover *cover, double dimensions, double *scratch)
 	return 1.4826 * lsh_select(scratch, cover->count, cover->count / 2);
 }
 
-static void
-find_overlaps(const Cover *cover, const LshCanopies *canopies, double dimensions,
-			  LshTerrain *terrain)
+/*
+ * Equal rows are one place, which looks sparse if the others are far.  A heap of min_size of them
+ * that lies well outside a neighbouring canopy is a cluster.  Returns which canopies are heaps.
+ */
+static bool *
+find_heaps(const Cover *cover, LshCanopies *canopies)
 {
+	bool *heap = lsh_big_array(bool, cover->count);
+
+	for (int canopy = 0; canopy < cover->count; canopy++)
+	{
+		const Survey *survey = &cover->surveys[canopy];
+		float clearance = (float) distance_of(survey->contacts[0]) / HEAP_RADII;
+
+		if (cover->places->size[survey->place] < Max(cover->places->min_size, 2))
+			continue;
+		for (int i = 0; i < CONTACTS && survey->contacts[i].row >= 0; i++)
+			heap[canopy] |=
+				cover->surveys[canopies->owner[survey->contacts[i].row]].radius < clearance;
+		if (heap[canopy])
+			canopies->radius[canopy] = clearance / HEAP_RADII;
+	}
+	return heap;
+}
+
+static void
+find_overlaps(const Cover *cover, LshCanopies *canopies, double dimensions, LshTerrain *terrain)
+{
+	bool *heap = find_heaps(cover, canopies);
+
 	terrain->overlaps = lsh_big_array(LshOverlap, (Size) cover->count * CONTACTS);
 	for (int canopy = 0; canopy < cover->count; canopy++)
 	{
@@ -247,12 +276,12 @@ find_overlaps(const Cover *cover, const LshCanopies *canopies, double dimensions
 		for (int i = 0; i < CONTACTS && survey->contacts[i].row >= 0; i++)
 		{
 			int other = canopies->owner[survey->contacts[i].row];
-			bool known = other == canopy;
+			bool skip = other == canopy || heap[canopy] || heap[other];
 			float gap;
 
 			for (int earlier = first; earlier < terrain->noverlaps; earlier++)
-				known |= terrain->overlaps[earlier].canopy[1] == other;
-			if (known)
+				skip |= terrain->overlaps[earlier].canopy[1] == other;
+			if (skip)
 				continue;
 			gap = (float) (log(distance_of(survey->contacts[i])) - survey->log_weight / dimensions);
 			terrain->overlaps[terrain->noverlaps++] =
@@ -261,6 +290,7 @@ find_overlaps(const Cover *cover, const LshCanopies *canopies, double dimensions
 							 survey->contacts[i].distance2};
 		}
 	}
+	lsh_big_free(heap);
 }
 
 LshCanopies

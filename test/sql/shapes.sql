@@ -74,6 +74,10 @@ INSERT INTO blob2 VALUES (6000, 0, '{1e6, 0}');
 SELECT cluster, round(center[1]) = 5 AS far, size = 12 AS twelve
   FROM centers(fit('blob2', '{x}', algorithm => 'canopy'));
 
+-- Heaps of equal rows away from a blob are clusters, not noise.
+INSERT INTO blob2 SELECT 7000 + i, 3, ARRAY[-1 - (i < 40)::int, -1] FROM generate_series(0, 2039) i;
+SELECT size, center FROM centers(fit('blob2', '{x}', algorithm => 'canopy')) WHERE center[2] < 0;
+
 -- Equal rows, a few repeated values, and the smallest tables.
 CREATE TABLE tiny (x float8);
 CREATE VIEW tiny_sizes AS
