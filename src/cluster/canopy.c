@@ -22,17 +22,24 @@ static LshPlaces
 find_places(const LshSample *sample, const LshOptions *options)
 {
 	int rows = sample->points.count;
+	int enough = Max(2, Min(lsh_canopy_neighbors(rows), DEFAULT_MIN_ROWS));
 	LshPlaces places = {
 		.groups = lsh_groups_of_equals(&sample->points, sample->weight),
-		.min_size = options->min_size,
+		.min_size = options->min_size ? options->min_size : enough,
 	};
+	int32 *repeats = lsh_big_array(int32, places.groups.points.count);
 
 	places.index = lsh_neighbors_build(&places.groups.points, NULL);
 	places.size = lsh_big_array(double, places.groups.points.count);
+	places.repeated = lsh_big_array(bool, places.groups.points.count);
 	for (int row = 0; row < rows; row++)
-		places.size[places.groups.group_of[row]] += options->min_size ? sample->stands_for[row] : 1;
-	if (options->min_size == 0)
-		places.min_size = Max(2, Min(lsh_canopy_neighbors(rows), DEFAULT_MIN_ROWS));
+	{
+		int place = places.groups.group_of[row];
+
+		places.size[place] += options->min_size ? sample->stands_for[row] : 1;
+		places.repeated[place] = ++repeats[place] >= enough;
+	}
+	lsh_big_free(repeats);
 	return places;
 }
 
@@ -143,6 +150,7 @@ make_solution(const LshSample *sample, const LshOptions *options, LshPlaces *pla
 	lsh_big_free(canopies->radius);
 	lsh_big_free(canopies->cluster);
 	lsh_big_free(places->size);
+	lsh_big_free(places->repeated);
 	lsh_groups_free(&places->groups);
 	return solution;
 }

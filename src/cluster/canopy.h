@@ -16,6 +16,7 @@ typedef struct LshPlaces
 	LshNeighbors *index;
 	double *size; /* [count] rows, counted as min_size counts them */
 	double min_size;
+	bool *repeated; /* [count] the sample has enough equal rows there for a cluster */
 } LshPlaces;
 
 /* Arrays are from lsh_big_alloc.  Until the last step a cluster is named by one of its canopies. */

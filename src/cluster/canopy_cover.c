@@ -141,10 +141,10 @@ add_canopy(Cover *cover, int place, const LshNeighbor *near)
 		survey->contacts[i] = rank < cover->searched ? near[rank] : (LshNeighbor){0, -1};
 	}
 	for (int i = 0; i < covering; i++)
-		cover->covered[near[i].row] = true;
+		cover->covered[near[i].row] = !cover->places->repeated[near[i].row];
 }
 
-/* Each place that no earlier canopy holds within T2 becomes a centre.  Their order is random. */
+/* In random order, each place that is repeated or within no earlier T2 becomes a centre. */
 static void
 choose_centers(Cover *cover)
 {
@@ -237,7 +237,7 @@ roughness(const Cover *cover, double dimensions, double *scratch)
 }
 
 /*
- * Equal rows are one place, which looks sparse if the others are far.  A heap of min_size of them
+ * Equal rows are one place, which looks sparse if the others are far.  A heap of them
  * that lies well outside a neighbouring canopy is a cluster.  Returns which canopies are heaps.
  */
 static bool *
@@ -250,7 +250,7 @@ find_heaps(const Cover *cover, LshCanopies *canopies)
 		const Survey *survey = &cover->surveys[canopy];
 		float clearance = (float) distance_of(survey->contacts[0]) / HEAP_RADII;
 
-		if (cover->places->size[survey->place] < Max(cover->places->min_size, 2))
+		if (!cover->places->repeated[survey->place])
 			continue;
 		for (int i = 0; i < CONTACTS && survey->contacts[i].row >= 0; i++)
 			heap[canopy] |=
