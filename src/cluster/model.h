@@ -102,6 +102,6 @@ lsh_categories_find(const LshCategories *list, double code)
 }
 
 /* Walks fields into the enclosing object, version first.  Reading allocates *model. */
-extern void lsh_model_walk(LshCodec *codec, LshModel **model);
+extern void lsh_model_walk(LshCodec *codec, LshModel **stored);
 
 #endif

@@ -82,7 +82,7 @@ lsh_job_walk(LshCodec *codec, LshLayout *layout, const LshJob **job, void **stat
 	static const LshJob *const jobs[] = {&lsh_sketch_job, &lsh_totals_job, &lsh_evaluate_job};
 	int number = 0;
 
-	while (!lsh_codec_reading(codec) && jobs[number] != *job)
+	while (!lsh_codec_reading(codec) && number < (int) lengthof(jobs) - 1 && jobs[number] != *job)
 		number++;
 	lsh_codec_int(codec, "job", &number, 0, lengthof(jobs) - 1);
 	*job = jobs[number];

@@ -111,7 +111,7 @@ const LshOption lsh_option_table[] = {
 	 .algorithms = LINKS_POINTS},
 	{OPTION(min_size, INT, "10"), RANGE(1, PG_INT32_MAX), .takes_auto = true, .calls = SOLVES,
 	 .algorithms = LINKS_POINTS},
-	{NULL}};
+	{0}};
 
 /* In the order of LshCall. */
 static const char *const call_names[] = {

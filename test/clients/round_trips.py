@@ -11,7 +11,7 @@ from psycopg.types.json import Jsonb
 
 VALUES = {
     "model": "SELECT lshsample.fit('points', '{x,site}', 3) AS value",
-    "sketch": """SELECT lshsample.sketch(p, '{"features": ["x", "site"]}') AS value FROM points p""",
+    "sketch": "SELECT lshsample.sketch(ROW(x, site)) AS value FROM points",
 }
 results: list[tuple[bool, str]] = []
 

@@ -6,6 +6,7 @@
 #include "kernel/hash.h"
 #include "kernel/keys.h"
 #include "kernel/messages.h"
+#include "kernel/moments.h"
 #include "kernel/nearest_bounds.h"
 #include "kernel/nearest_bytes.h"
 #include "kernel/pairwise.h"
@@ -387,7 +388,51 @@ check_keys(void)
 	}
 }
 
+static void
+check_halves(void)
+{
+	int count = some(1, MOST_DIMS);
+	uint16_t *halves = zeros(count, sizeof(uint16_t));
+	double *widened = zeros(count, sizeof(double));
+
+	for (int i = 0; i < count; i++)
+	{
+		halves[i] = (uint16_t) some(0, 0x7BFF); /* up to the largest finite one */
+		halves[i] |= some(0, 1) << 15;
+	}
+	LSH_KERNEL(lsh_widen_halves)(halves, count, widened);
+	for (int i = 0; i < count; i++)
+	{
+		int exponent = halves[i] >> 10 & 31, fraction = halves[i] & 1023;
+		double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+
+		REQUIRE(widened[i] == (halves[i] >> 15 ? -size : size));
+	}
+}
+
+static void
+check_moments(void)
+{
+	int dims = some(1, LSH_PRODUCT_DIMS), width = dims + some(0, 2), rows = some(1, MOST_ROWS);
+	float *values = some_floats(rows * width), *origin = some_floats(dims);
+	int32_t *listed = some_indexes(rows, rows);
+	double *weight = positive_doubles(rows);
+	double *sums = zeros(dims, sizeof(double)), *squares = zeros(dims, sizeof(double));
+	double *products = scratch(dims * dims, sizeof(double));
+
+	LSH_KERNEL(lsh_sum_moments)(values, width, dims, listed, rows, weight, origin, sums, squares);
+	LSH_KERNEL(lsh_sum_products)(values, width, dims, listed, rows, weight, origin, products);
+	for (int i = 0; i < dims; i++)
+	{
+		REQUIRE(close_to(products[i * dims + i], squares[i]));
+		for (int j = 0; j <= i; j++)
+			note(products[i * dims + j]);
+	}
+}
+
 const Check checks[] = {{"rows", check_rows},
+						{"half precision", check_halves},
+						{"moments", check_moments},
 						{"bucket keys", check_keys},
 						{"hashing", check_hashing},
 						{"nearest centres", check_nearest},
