@@ -58,7 +58,7 @@ extern LshSpace *lsh_space_create(LshFeature *features, int nfeatures, LshMetric
 extern LshSpace *lsh_space_copy(const LshSpace *space);
 
 /* Walks fields into the enclosing object.  Reading allocates *space. */
-extern void lsh_space_walk(LshCodec *codec, LshSpace **space);
+extern void lsh_space_walk(LshCodec *codec, LshSpace **result);
 
 /* Whether points of one can be read as points of the other: names, kinds, lengths and metric. */
 extern bool lsh_space_same_features(const LshSpace *a, const LshSpace *b);
