@@ -27,6 +27,9 @@
 /* T2 holds one in so many of the neighbours past those.  Larger canopies blur the valleys. */
 #define COVERED_PART 5
 
+/* Up to this many, T2 is 0: it would save milliseconds, and make valleys depend on the seed. */
+#define FEW_COORDINATES 32768
+
 /* Neighbours of each centre that are kept to find overlaps. */
 #define CONTACTS 16
 
@@ -302,7 +305,9 @@ lsh_canopy_cover(const LshPlaces *places, bool every_place, LshTerrain *terrain)
 		.places = places,
 		.neighbors = neighbors,
 		.searched = Min(Max(neighbors, MIN_SEARCHED), count - 1),
-		.covering = every_place ? 0 : Max(0, neighbors - MIN_SEARCHED) / COVERED_PART,
+		.covering = every_place || (double) count * places->groups.points.width <= FEW_COORDINATES
+						? 0
+						: Max(0, neighbors - MIN_SEARCHED) / COVERED_PART,
 		.covered = lsh_big_array(bool, count),
 		.surveys = lsh_big_array(Survey, Min(count, BATCH)),
 		.capacity = Min(count, BATCH),
