@@ -26,6 +26,9 @@
 /* All steps together give up at most this share of what the shortest description saves. */
 #define GAIN_GIVEN_UP 0.25
 
+/* Cutting a flat mass breaks even, give or take this much a row.  Such a saving may all go. */
+#define TRIVIAL_NATS 0.05
+
 /* A cluster has at least this many rows on average. */
 #define LEAST_MEAN_ROWS 2
 
@@ -51,7 +54,7 @@ typedef struct Search
  * step down to fewer for as long as that costs little for the rows that it joins.
  */
 static int
-find_best(const LshChoice *choice)
+find_best(const LshChoice *choice, int rows)
 {
 	const LshTrial *trials = choice->trials;
 	int best = 0;
@@ -61,7 +64,12 @@ find_best(const LshChoice *choice)
 			best = i;
 
 	double shortest = trials[best].description.length;
-	double longest = shortest + GAIN_GIVEN_UP * (trials[0].description.length - shortest);
+	double gain = trials[0].description.length - shortest;
+	double longest = shortest + GAIN_GIVEN_UP * gain;
+
+	if (gain < TRIVIAL_NATS * rows &&
+		gain < LABEL_TAX * (trials[best].description.labels - trials[0].description.labels))
+		return 0;
 
 	for (int i = best - 1; i >= 0 && (i == best - 1 || trials[i].k * STEP_RATIO >= trials[best].k);
 		 i--)
@@ -105,7 +113,7 @@ record(Search *search, const LshClustering *clustering, bool polished)
 		trial->description = description;
 		trial->overlapping = 2 * lsh_count_separate(search->solver, clustering) <= clustering->k;
 	}
-	choice->best = find_best(choice);
+	choice->best = find_best(choice, search->solver->points.count);
 }
 
 /* Fit k clusters, from trial "from" if that is not -1.  Returns whether there could be so many. */
