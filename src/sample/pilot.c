@@ -14,6 +14,8 @@
 /* The width is a multiple of the lower quartile of the distances to the nearest anchor row. */
 #define ANCHORS 64
 #define WIDTH_FACTOR 4.5
+#define CLEAR_GAP 3
+#define WIDEST_GAP 10
 
 /* FCASS takes four pivots for each cluster. */
 #define PIVOTS_PER_CLUSTER 4
@@ -117,6 +119,21 @@ width_between_anchors(const Folded *folded, int anchors)
 	return isinf(least) ? 1 : sqrt(least) / 2;
 }
 
+/*
+ * The lower quartile, unless a twentieth of the rows are far closer than that.  Then the others may
+ * be noise, whose distances would blur the clusters.  In a plane such a gap arises by chance.
+ */
+static double
+near_distance(double *distances2, int count, int dims)
+{
+	double quartile = sqrt(lsh_select(distances2, count, count / 4));
+	double closest = sqrt(lsh_select(distances2, count, count / 20));
+
+	if (dims <= 2 || quartile <= CLEAR_GAP * closest)
+		return quartile;
+	return fmax(closest, quartile / WIDEST_GAP);
+}
+
 double
 lsh_pilot_width(const LshSample *pilot, uint64 seed)
 {
@@ -134,7 +151,7 @@ lsh_pilot_width(const LshSample *pilot, uint64 seed)
 					  folded.points + (Size) nearest[row] * folded.dims, folded.dims);
 		count += distances[count] > 0;
 	}
-	width = count > 0 ? WIDTH_FACTOR * sqrt(lsh_select(distances, count, count / 4))
+	width = count > 0 ? WIDTH_FACTOR * near_distance(distances, count, folded.dims)
 					  : width_between_anchors(&folded, anchors);
 	pfree(distances);
 	pfree(nearest);
