@@ -4,12 +4,10 @@
 
 #include <math.h>
 
+#include "kernel/least.h"
 #include "kernel/nearest.h"
-#include "kernel/simd.h"
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#elif defined(__aarch64__)
+#ifdef __aarch64__
 #include <arm_neon.h>
 #endif
 
@@ -32,18 +30,6 @@ typedef float Quad VECTOR_OF(float, 4);
 
 /* A sum along a row is split this many ways on every CPU. */
 #define PARTIAL_SUMS 32
-
-ALWAYS_INLINE Floats
-lesser(Floats a, Floats b)
-{
-#if defined(X86)
-	return X86(min_ps)(a, b);
-#elif defined(__aarch64__)
-	return vminq_f32(a, b);
-#else
-	return select_floats(a < b, a, b);
-#endif
-}
 
 ALWAYS_INLINE Floats
 greater(Floats a, Floats b)
@@ -125,21 +111,6 @@ ALWAYS_INLINE float
 larger(float a, float b)
 {
 	return a > b ? a : b;
-}
-
-ALWAYS_INLINE float
-least_lane(Floats values)
-{
-#if defined(LSH_BUILD_AVX512)
-	return _mm512_reduce_min_ps(values);
-#elif defined(LSH_BUILD_AVX2)
-	values = lesser(values, _mm256_permute2f128_ps(values, values, 1));
-	values = lesser(values, _mm256_permute_ps(values, _MM_SHUFFLE(1, 0, 3, 2)));
-	return lesser(values, _mm256_permute_ps(values, _MM_SHUFFLE(2, 3, 0, 1)))[0];
-#else
-	values = lesser(values, SHUFFLE(values, values, 2, 3, 0, 1));
-	return lesser(values, SHUFFLE(values, values, 1, 0, 3, 2))[0];
-#endif
 }
 
 ALWAYS_INLINE float
