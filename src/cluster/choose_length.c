@@ -22,7 +22,7 @@
 #include "cluster/groups.h"
 #include "kernel/moments.h"
 
-/* A cluster's variances are drawn towards their mean as if by this many more rows. */
+/* A cluster's variances are drawn towards the usual ones as if by this many more rows. */
 #define SHRINK_ROWS 5.0
 
 /* A tail is measured in clusters of this many rows, none nearer than this share of the mean square.
@@ -57,6 +57,13 @@ typedef struct Members
 	int size;
 	double count;
 } Members;
+
+/* Variances within all clusters, which stand in for rows that a small cluster lacks. */
+typedef struct Pooled
+{
+	double round; /* one column's share of the median squared distance */
+	double *by_column;
+} Pooled;
 
 static int
 compare_floats(const void *a, const void *b)
@@ -236,10 +243,9 @@ tail_saving(const LshDescriber *describer, const Members *members, const float *
 	return Max(0, as_gaussian - as_log_normal);
 }
 
-/* "pooled" is the variance of a column within all clusters, which stands in for one more row. */
 static double
 numbers_length(const LshDescriber *describer, const Members *members, const float *center,
-			   const float *distance2, double pooled)
+			   const float *distance2, const Pooled *pooled)
 {
 	const LshPoints *points = describer->points;
 	int dims = points->dims, varying = describer->varying;
@@ -258,12 +264,13 @@ numbers_length(const LshDescriber *describer, const Members *members, const floa
 		rounding += describer->rounding[q];
 	}
 
-	double round = (squares / varying + pooled) / count;
+	double round = (squares / varying + pooled->round) / count;
 
 	for (int q = 0; q < dims; q++)
 	{
 		variance[q] =
-			(variance[q] + SHRINK_ROWS * round) / (count + SHRINK_ROWS) + describer->rounding[q];
+			(variance[q] + SHRINK_ROWS * Min(round, pooled->by_column[q])) / (count + SHRINK_ROWS) +
+			describer->rounding[q];
 		log_variances += describer->rounding[q] > 0 ? log(variance[q]) : 0;
 	}
 
@@ -332,16 +339,29 @@ order_by_cluster(const LshClustering *clustering, int count, int *start)
 	return rows;
 }
 
-/* A robust variance of one column within clusters: the median row's share of its distance. */
-static double
-pooled_variance(const LshDescriber *describer, const LshClustering *clustering)
+/* The variances within all clusters, from the first rows. */
+static Pooled
+pool_variances(const LshDescriber *describer, const LshClustering *clustering)
 {
+	const LshPoints *points = describer->points;
+	Pooled pooled = {.by_column = palloc0(sizeof(double) * points->dims)};
 	double distance2[STEP_ROWS];
-	int count = Min(describer->points->count, STEP_ROWS);
+	int count = Min(points->count, STEP_ROWS);
 
 	for (int row = 0; row < count; row++)
+	{
+		const float *center = clustering->centers + (Size) clustering->label[row] * points->width;
+
 		distance2[row] = clustering->distance2[row];
-	return lsh_select(distance2, count, count / 2) / describer->points->width;
+		for (int q = 0; q < points->dims; q++)
+		{
+			double offset = (double) lsh_point(points, row)[q] - center[q];
+
+			pooled.by_column[q] += offset * offset / count;
+		}
+	}
+	pooled.round = lsh_select(distance2, count, count / 2) / points->width;
+	return pooled;
 }
 
 LshDescription
@@ -350,7 +370,8 @@ lsh_description(const LshDescriber *describer, const LshClustering *clustering)
 	const LshPoints *points = describer->points;
 	int *start = palloc0(sizeof(int) * (clustering->k + 1));
 	int32 *rows = order_by_cluster(clustering, points->count, start);
-	double pooled = pooled_variance(describer, clustering), length = 0, labels = 0;
+	Pooled pooled = pool_variances(describer, clustering);
+	double length = 0, labels = 0;
 	int levels = 1;
 
 	for (int c = 0; c < points->ncat; c++)
@@ -373,13 +394,14 @@ lsh_description(const LshDescriber *describer, const LshClustering *clustering)
 		if (describer->varying > 0)
 			length +=
 				numbers_length(describer, &members, clustering->centers + (Size) j * points->width,
-							   clustering->distance2, pooled);
+							   clustering->distance2, &pooled);
 		for (int column = points->dims; column < points->width; column++)
 			length += category_length(describer, &members, column, tally, &pure);
 	}
 	lsh_big_free(tally);
 	lsh_big_free(rows);
 	pfree(start);
+	pfree(pooled.by_column);
 
 	/* Rounding to float hides the last bits, in which C libraries differ. */
 	return (LshDescription){(float) (length + labels), (float) labels, pure};

@@ -173,6 +173,8 @@ find_tail_end(const LshCover *cover)
 		}
 	}
 
+	/* On a line the balls are so small that any tail outlasts many shells, and only a gap tells. */
+	bool line = lsh_cover_dims(cover) == 1;
 	bool plane = lsh_cover_dims(cover) <= PLATEAU_DIMS;
 
 	for (int shell = 1; shell < SHELLS && weight[valley] > 0; shell++)
@@ -180,7 +182,7 @@ find_tail_end(const LshCover *cover)
 		double level = weight[valley] * (plane ? PLATEAU_SHARE : 1);
 		double to_beat = shell > valley + 1 ? level : weight[valley];
 
-		if (weight[shell] < level || weight[valley] > VALLEY_SHARE * inside)
+		if (line || weight[shell] < level || weight[valley] > VALLEY_SHARE * inside)
 			valley = shell;
 		else if (weight[shell] - to_beat > RISE_ERRORS * sqrt(variance[shell] + variance[valley]))
 			break;

@@ -20,7 +20,8 @@ SELECT is(chosen('t', '{c1,c2}'), 4, 'rounded to one sigma');
 CREATE TABLE masses AS
 SELECT a, b, c, a + 0.1 * b AS near_a, random() AS u, random() AS v, floor(5 * random()) AS rating,
 	   id % 4 % 2 * 10 + random() AS square_x, id % 4 / 2 * 10 + random() AS square_y,
-	   id % 4 AS truth, 'kind ' || id % 4 AS kind, 'shift ' || id % 4 / 2 AS shift,
+	   id % 2 * 10 + random() AS twin_x, id % 4 AS truth,
+	   'kind ' || id % 4 AS kind, 'shift ' || id % 4 / 2 AS shift,
 	   'site ' || id % 2 AS site, 'tag ' || floor(3 * random()) AS tag,
 	   'lot ' || floor(3 * random()) AS lot, 'bin ' || floor(3 * random()) AS bin
   FROM (SELECT id, normal() AS a, normal() AS b, normal() AS c FROM generate_series(1, 20000) AS id) AS drawn;
@@ -30,6 +31,7 @@ SELECT is(chosen('masses', features), k, what)
 			   ('{a,near_a,c}', 1, 'one slanted Gaussian'), ('{u,v}', 1, 'one uniform square'),
 			   ('{a,rating}', 1, 'a rating that tells nothing'),
 			   ('{tag,lot,bin}', 1, 'unrelated categories'),
+			   ('{kind}', 4, 'one category'), ('{square_x,twin_x,u}', 2, 'an idle column'),
 			   ('{square_x,square_y}', 4, 'four uniform squares')) AS cases (features, k, what);
 
 SELECT cmp_ok((lshsample.evaluate(lshsample.fit('masses', features, k), 'masses', 'truth')).ari,

@@ -69,6 +69,8 @@ UPDATE t SET x = ARRAY(SELECT value + normal() FROM unnest(x) AS value) WHERE id
 SELECT check_fit('an idle state', 3, NULL, NULL, 0.01);
 UPDATE t SET x = CASE WHEN id % 10 < 6 THEN '{0,0}' ELSE ARRAY[normal(), normal()] END;
 SELECT check_fit('mostly zeros', 3, NULL, NULL, 0.01);
+UPDATE t SET x = ARRAY[id % 3 * 10 - 0.5 * ln(1 - random())];
+SELECT check_fit('exponential tails on a line', 3, NULL, NULL, 0.02);
 
 -- With no k to go by, a thin ring around a dense blob is kept, and far rows are not.
 CREATE TABLE shape AS
