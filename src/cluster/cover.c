@@ -383,6 +383,8 @@ cover_core(const LshSample *sample, LshKmeans *kmeans, double dense_level, doubl
 	for (int row = 0; row < sample->points.count && count < (int) lengthof(rows); row++)
 		if (sample->density[row] > level)
 			rows[count++] = row;
+	if (count == 0)
+		return NULL;
 
 	int k = Max(1, Min(count / LEAST_BALL_ROWS, LSH_CORE_BALLS));
 	pg_prng_state random;
