@@ -102,6 +102,7 @@ typedef struct LshOptions
 	List *feature_weights; /* of LshFeatureWeight */
 	List *categorical;
 	double category_weight;
+	int reduced_dims;
 
 	double balance;
 	double contamination;

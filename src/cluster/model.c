@@ -39,6 +39,8 @@ lsh_model_create(LshSpace *space, int k)
 		cluster->category_overall = cluster->category_share + space->ncat;
 		if (space->ncat > 0)
 			cluster->categories = palloc0(sizeof(LshCategories) * space->ncat);
+		if (space->nsparse > 0)
+			cluster->top_terms = palloc0(sizeof(LshTopTerms) * space->nsparse);
 	}
 	return model;
 }

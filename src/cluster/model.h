@@ -15,6 +15,26 @@ typedef struct LshCategories
 	double *shares; /* [count] */
 } LshCategories;
 
+/* A cluster lists at most this many terms of a sparse feature. */
+#define LSH_LISTED_TERMS 20
+
+/* As the sample had it.  Under the cosine metric each row's terms are first of unit length. */
+typedef struct LshTopTerm
+{
+	char *text;
+	double mean;	/* in the cluster */
+	double overall; /* the mean and deviation of all rows that are not noise */
+	double deviation;
+	double share; /* of the cluster's rows that have it */
+} LshTopTerm;
+
+/* The terms whose mean in a cluster is furthest beyond that in the others, furthest first. */
+typedef struct LshTopTerms
+{
+	int count;
+	LshTopTerm *terms;
+} LshTopTerms;
+
 /* Distances here are in scaled units, as users see them. */
 typedef struct LshCluster
 {
@@ -27,6 +47,7 @@ typedef struct LshCluster
 	double *category_share;	   /* [ncat] the share of its rows in the centre's category */
 	double *category_overall;  /* [ncat] the share of all rows in that category */
 	LshCategories *categories; /* [ncat] */
+	LshTopTerms *top_terms;	   /* [nsparse] */
 } LshCluster;
 
 /* LshSites as a model keeps them. */

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/select.h"
 #include "cluster/anomaly.h"
+#include "cluster/top_terms.h"
 #include "cluster/totals.h"
 #include "kernel/score.h"
 
@@ -362,13 +363,14 @@ describe_column(const Builder *builder, const int32 *rows, const int *ends, int 
 }
 
 static void
-describe_categories(const Builder *builder)
+describe_categories_and_terms(const Builder *builder)
 {
 	int *ends = palloc0(sizeof(int) * builder->model->k);
 	int32 *rows = rows_by_cluster(builder, ends);
 
 	for (int column = 0; column < builder->model->space->ncat; column++)
 		describe_column(builder, rows, ends, column);
+	lsh_find_top_terms(builder->model, builder->sample, rows, ends);
 	lsh_big_free(rows);
 	pfree(ends);
 }
@@ -435,8 +437,8 @@ lsh_model_build(const LshSample *sample, const LshOptions *options, const LshSol
 	place_centers(&builder);
 	place_sites(&builder);
 	measure(&builder);
-	if (space->ncat > 0)
-		describe_categories(&builder);
+	if (space->ncat > 0 || space->nsparse > 0)
+		describe_categories_and_terms(&builder);
 	lsh_fit_ranking(model, sample, builder.results);
 	if (!isnan(options->contamination))
 		flag_by_share(&builder, options->contamination);

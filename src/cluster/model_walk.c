@@ -8,6 +8,7 @@
 
 #include "base/bounds.h"
 #include "cluster/model.h"
+#include "cluster/top_terms.h"
 
 #define MODEL_VERSION 1
 
@@ -92,6 +93,8 @@ walk_cluster(LshCodec *codec, LshModel *model, LshCluster *cluster)
 			walk_category(codec, model, cluster, column);
 		lsh_codec_end(codec);
 	}
+	if (space->nsparse > 0)
+		lsh_top_terms_walk(codec, &cluster->top_terms, space->nsparse);
 	require_usable(codec, space, cluster->center);
 	lsh_codec_end(codec);
 }

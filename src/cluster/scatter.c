@@ -283,6 +283,12 @@ component_title(const Layout *layout, const LshPrincipal *plane, int component)
 	initStringInfo(&title);
 	appendStringInfo(&title, "PC%d (%.0f%% of variance)", component + 1,
 					 100 * plane->share[component]);
+
+	/* A reduced dimension has no name. */
+	for (const LshFeature *feature = layout->space->features;
+		 feature < layout->space->features + layout->space->nfeatures; feature++)
+		if (feature->kind == LSH_SPARSE)
+			memset(named + feature->offset, true, feature->length * sizeof(bool));
 	for (int rank = 0; rank < NAMED_LOADINGS; rank++)
 	{
 		int best = -1;

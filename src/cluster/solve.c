@@ -18,6 +18,11 @@ check_given_centers(const LshSpace *space, const LshOptions *options)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("the model in option \"init\" was fitted to other features"),
 						errhint("Use the model's features, in its order and with its metric.")));
+	if (model == NULL && space->nsparse > 0)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("option \"init\" cannot give the centres of a sparse feature as numbers"),
+				 errhint("Give a model of the same features.")));
 	if (model == NULL && options->init_dims != space->dims)
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),

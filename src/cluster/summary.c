@@ -12,6 +12,7 @@
 
 #define MAX_TERMS 3			  /* more do not fit beside the other columns in psql */
 #define MAX_CATEGORY_CHARS 30 /* nor does a longer category */
+#define MAX_TOP_TERMS 5		  /* of a sparse feature */
 #define NOTABLE 0.5			  /* deviations from the other rows that are worth a word */
 #define EXTREME 3.0			  /* deviations from all rows that earn "very" */
 #define LONG_VECTOR 16		  /* a longer one is told by its highest and lowest elements only */
@@ -159,6 +160,8 @@ offer_feature(Terms *terms, const LshModel *model, int cluster, const LshFeature
 {
 	Term highest = {.feature = feature}, lowest = highest;
 
+	if (feature->kind == LSH_SPARSE)
+		return;
 	for (int position = feature->offset; position < feature->offset + feature->length; position++)
 	{
 		Term term = {feature, position, lsh_contrast(model, cluster, position)};
@@ -179,10 +182,41 @@ offer_feature(Terms *terms, const LshModel *model, int cluster, const LshFeature
 }
 
 static void
+append_clipped(StringInfo text, const char *word)
+{
+	int length = pg_mbcharcliplen(word, strlen(word), MAX_CATEGORY_CHARS);
+
+	appendStringInfo(text, "%.*s%s", length, word,
+					 word[0] == '\0'		? "''"
+					 : word[length] != '\0' ? "..."
+											: "");
+}
+
+/* "words: goal, match, league" for each sparse feature. */
+static void
+append_top_terms(StringInfo text, const LshSpace *space, const LshTopTerms *list)
+{
+	for (int f = 0; f < space->nfeatures; f++)
+	{
+		if (space->features[f].kind != LSH_SPARSE)
+			continue;
+		for (int at = 0;
+			 at < Min(list->count, MAX_TOP_TERMS) && space->scale[space->features[f].offset] > 0;
+			 at++)
+		{
+			if (at == 0)
+				appendStringInfo(text, "%s%s:", text->len > 0 ? "; " : "",
+								 lsh_space_feature_name(space, f));
+			appendStringInfoString(text, at > 0 ? ", " : " ");
+			append_clipped(text, list->terms[at].text);
+		}
+		list++;
+	}
+}
+
+static void
 append_category(StringInfo text, const char *name, const char *category, double share)
 {
-	int length;
-
 	appendStringInfo(text, "%s%s",
 					 share >= NEARLY_ALL ? ""
 					 : share > 0.5		 ? "mostly "
@@ -193,11 +227,8 @@ append_category(StringInfo text, const char *name, const char *category, double 
 		appendStringInfoString(text, " is NULL");
 		return;
 	}
-	length = pg_mbcharcliplen(category, strlen(category), MAX_CATEGORY_CHARS);
-	appendStringInfo(text, " = %.*s%s", length, category,
-					 category[0] == '\0'		? "''"
-					 : category[length] != '\0' ? "..."
-												: "");
+	appendStringInfoString(text, " = ");
+	append_clipped(text, category);
 }
 
 static void
@@ -243,9 +274,7 @@ lsh_summary(const LshModel *model, int cluster)
 					  NOTABLE * (1 - own->size / rows));
 
 	/* With nothing notable, a few features are each called average, and many are summed up. */
-	if (terms.count == 0 && space->width > MAX_TERMS - 1)
-		return pstrdup("near the overall average");
-	if (terms.count == 0)
+	if (terms.count == 0 && space->width < MAX_TERMS)
 		for (int f = 0; f < space->nfeatures; f++)
 			for (int i = 0; i < space->features[f].length; i++)
 				terms.items[terms.count++] =
@@ -254,5 +283,6 @@ lsh_summary(const LshModel *model, int cluster)
 	initStringInfo(&text);
 	for (int i = 0; i < terms.count; i++)
 		append_term(&text, model, own, terms.items[i]);
-	return text.data;
+	append_top_terms(&text, space, own->top_terms);
+	return text.len > 0 ? text.data : pstrdup("near the overall average");
 }

@@ -42,7 +42,6 @@ compute_keys(FunctionCallInfo fcinfo, double width, int hashes, int tables, int6
 							 .hashes = checked_count("hashes", hashes, LSH_MAX_HASHES),
 							 .tables = checked_count("tables", tables, LSH_MAX_TABLES),
 							 .width = width};
-	int dims;
 
 	if (unlikely(fcinfo->flinfo->fn_extra == NULL))
 	{
@@ -52,9 +51,9 @@ compute_keys(FunctionCallInfo fcinfo, double width, int hashes, int tables, int6
 		MemoryContextSwitchTo(caller);
 	}
 
-	double *point = lsh_point_numbers(fcinfo->flinfo->fn_extra, PG_GETARG_DATUM(0), &dims);
+	LshKeyPoint point = lsh_point_numbers(fcinfo->flinfo->fn_extra, PG_GETARG_DATUM(0));
 
-	return dims > 0 && lsh_bucket_keys(&request, point, dims, keys);
+	return point.dims > 0 && lsh_bucket_keys(&request, &point, keys);
 }
 
 static Datum

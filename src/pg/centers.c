@@ -26,19 +26,26 @@ clustered_rows(const LshModel *model)
 	return total;
 }
 
+/* Reduced dimensions would be taken for terms, so they are left out.  0 if nothing is left. */
 static Datum
-array_of_doubles(const double *numbers, int count)
+center_array(const LshSpace *space, const double *center)
 {
-	Datum *items = palloc(sizeof(Datum) * count);
+	Datum *items = palloc(sizeof(Datum) * space->dims);
+	int count = 0;
 
-	for (int i = 0; i < count; i++)
-		items[i] = Float8GetDatum(numbers[i]);
+	for (const LshFeature *feature = space->features; feature < space->features + space->nfeatures;
+		 feature++)
+		if (feature->kind != LSH_CATEGORY && feature->kind != LSH_SPARSE)
+			for (int i = 0; i < feature->length; i++)
+				items[count++] = Float8GetDatum(center[feature->offset + i]);
+	if (count == 0 && space->nsparse > 0)
+		return (Datum) 0;
 	return PointerGetDatum(
 		construct_array(items, count, FLOAT8OID, sizeof(float8), FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
 }
 
 static void
-center_row(const LshModel *model, int index, double total, Datum *values)
+center_row(const LshModel *model, int index, double total, Datum *values, bool *nulls)
 {
 	const LshCluster *cluster = &model->clusters[index];
 
@@ -48,7 +55,8 @@ center_row(const LshModel *model, int index, double total, Datum *values)
 	values[3] = Float8GetDatum(cluster->radius);
 	values[4] = Float8GetDatum(cluster->outlier_factor);
 	values[5] = CStringGetTextDatum(lsh_summary(model, index));
-	values[6] = array_of_doubles(cluster->center, model->space->dims);
+	values[6] = center_array(model->space, cluster->center);
+	nulls[6] = values[6] == (Datum) 0;
 }
 
 PG_FUNCTION_INFO_V1(lsh_sql_centers);
@@ -71,7 +79,7 @@ lsh_sql_centers(PG_FUNCTION_ARGS)
 		bool nulls[CENTER_COLUMNS] = {false};
 
 		CHECK_FOR_INTERRUPTS();
-		center_row(model, index, total, values);
+		center_row(model, index, total, values, nulls);
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 		MemoryContextReset(scratch);
 	}

@@ -65,13 +65,53 @@ put_position(ReturnSetInfo *result, const LshModel *model, int cluster, LshFeatu
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
+static void
+put_top_terms(ReturnSetInfo *result, int number, const char *feature, const LshTopTerms *list)
+{
+	for (const LshTopTerm *term = list->terms; term < list->terms + list->count; term++)
+	{
+		double lead = term->mean - term->overall;
+		Datum values[COLUMNS] = {
+			[CLUSTER] = Int32GetDatum(number),
+			[FEATURE] = CStringGetTextDatum(psprintf("%s[%s]", feature, term->text)),
+			[VALUE] = Float8GetDatum(term->mean),
+			[OVERALL] = Float8GetDatum(term->overall),
+			[Z] = Float8GetDatum(term->deviation > 0 ? lead / term->deviation : 0),
+			[CATEGORY] = CStringGetTextDatum(term->text),
+			[CATEGORY_SHARE] = Float8GetDatum(term->share),
+			[SHOWN] = CStringGetTextDatum(
+				lsh_value_text(LSH_NUMBER, term->mean, SHOWN_STEP * term->deviation)),
+		};
+		bool nulls[COLUMNS] = {false};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
+}
+
+static void
+put_cluster(ReturnSetInfo *result, const LshModel *model, int cluster)
+{
+	const LshCluster *own = &model->clusters[cluster];
+	const LshTopTerms *list = own->top_terms;
+
+	for (int f = 0; f < model->space->nfeatures; f++)
+	{
+		const LshFeature *feature = &model->space->features[f];
+
+		if (feature->kind == LSH_SPARSE)
+			put_top_terms(result, own->number, lsh_space_feature_name(model->space, f), list++);
+		else
+			for (int i = 0; i < feature->length; i++)
+				put_position(result, model, cluster, feature->kind, feature->offset + i);
+	}
+}
+
 PG_FUNCTION_INFO_V1(lsh_sql_describe);
 
 Datum
 lsh_sql_describe(PG_FUNCTION_ARGS)
 {
 	LshModel *model = lsh_model_from_datum(PG_GETARG_DATUM(0));
-	const LshFeature *features = model->space->features;
 
 	InitMaterializedSRF(fcinfo, 0);
 
@@ -82,10 +122,7 @@ lsh_sql_describe(PG_FUNCTION_ARGS)
 	for (int cluster = 0; cluster < model->k; cluster++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		for (int f = 0; f < model->space->nfeatures; f++)
-			for (int i = 0; i < features[f].length; i++)
-				put_position((ReturnSetInfo *) fcinfo->resultinfo, model, cluster, features[f].kind,
-							 features[f].offset + i);
+		put_cluster((ReturnSetInfo *) fcinfo->resultinfo, model, cluster);
 		MemoryContextReset(scratch);
 	}
 	MemoryContextSwitchTo(caller);
@@ -114,6 +151,11 @@ lsh_sql_ssec(PG_FUNCTION_ARGS)
 	int count, dims;
 	double *truth = lsh_centers_from_array(PG_GETARG_ARRAYTYPE_P(1), "true_centers", &count, &dims);
 
+	if (model->space->nsparse > 0)
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("the centres of a sparse feature cannot be compared with true ones"),
+						errdetail("The model keeps them in reduced dimensions."),
+						errhint("Compare labels with lshsample.evaluate.")));
 	if (dims != model->space->dims)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("true_centers do not fit the model"),

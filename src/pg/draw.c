@@ -49,7 +49,8 @@ fill_points(void *state, LshBatch *batch)
 
 		if (space->missing == LSH_MISSING_MEAN)
 			lsh_space_clean(space, point, false);
-		lsh_sketch_put_point(filling->sketch, *filling->next_entry++, point, batch->names);
+		lsh_sketch_put_point(filling->sketch, *filling->next_entry++, point,
+							 lsh_batch_notes(batch, space, r), batch->names);
 	}
 }
 
@@ -59,10 +60,17 @@ filling_space(const void *state)
 	return ((const Filling *) state)->sketch->design.space;
 }
 
+static bool
+filling_needs_notes(const void *state)
+{
+	return true;
+}
+
 static void
 fetch_deferred_points(const LshScanPlan *plan, LshSketch *sketch)
 {
-	static const LshJob job = {.add = fill_points, .space = filling_space};
+	static const LshJob job = {
+		.add = fill_points, .space = filling_space, .needs_notes = filling_needs_notes};
 	int32 *entries;
 	uint64 *places = lsh_sketch_places(sketch, &entries);
 	Filling filling = {sketch, entries};

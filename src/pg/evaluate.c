@@ -59,7 +59,7 @@ result_bytes(const void *state)
 	return lsh_sketch_job.result_bytes(((const LshSurvey *) state)->sketch);
 }
 
-const LshJob lsh_evaluate_job = {walk_setup, add, walk_result, space, result_bytes};
+const LshJob lsh_evaluate_job = {walk_setup, add, walk_result, space, result_bytes, NULL};
 
 static LshModel *
 model_argument(FunctionCallInfo fcinfo)

@@ -37,7 +37,7 @@ struct LshFeed
 	MemoryContext job_context;
 	const LshJob *job;
 	void *state;
-	int width;
+	const LshSpace *space;
 	LshBatch *batch;
 	LshReader *reader;
 	LshRowIds *ids;
@@ -187,8 +187,10 @@ lsh_feed_create(const LshLayout *layout, const Oid *types, const LshJob *job, vo
 	feed->job_context = caller;
 	feed->job = job;
 	feed->state = state;
-	feed->width = space->width;
+	feed->space = space;
 	feed->batch = lsh_batch_create(space, layout->weight != NIL, layout->groups != NIL);
+	if (job->needs_notes != NULL && job->needs_notes(state))
+		lsh_batch_take_notes(feed->batch, space);
 	feed->ids = lsh_row_ids_create(layout, types);
 	for (int f = 0; f < space->nfeatures; f++)
 	{
@@ -247,7 +249,8 @@ lsh_feed_row(LshFeed *feed, const Datum *values, const bool *nulls, uint64 place
 	LshBatch *batch = feed->batch;
 	int row = batch->count;
 
-	lsh_reader_read(feed->reader, values, nulls, batch->points + (Size) row * feed->width);
+	lsh_reader_read(feed->reader, values, nulls, batch->points + (Size) row * feed->space->width,
+					lsh_batch_notes(batch, feed->space, row));
 	batch->ids[row] = lsh_row_id(feed->ids, values, nulls, place);
 	batch->places[row] = place;
 	if (batch->weights != NULL)

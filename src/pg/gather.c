@@ -82,6 +82,7 @@ take_over(LshCallSite *site, LshGathering *gathering)
 		MemoryContextReset(site->context);
 		site->weight_column = pstrdup(weight_column != NULL ? weight_column : "");
 		site->batch = lsh_batch_create(space, weight_column != NULL, false);
+		lsh_batch_take_notes(site->batch, space);
 		site->space = lsh_space_copy(space);
 		lsh_point_bind(site->arg, site->space, site->batch->names,
 					   weight_column != NULL ? site->weight_column : NULL);
@@ -168,6 +169,9 @@ put_null(LshBatch *batch, const LshSpace *space)
 		point[i] = i < space->dims ? NAN : LSH_NULL_CODE;
 	if (batch->weights != NULL)
 		batch->weights[batch->count] = NAN;
+	if (batch->notes != NULL)
+		memset(lsh_batch_notes(batch, space, batch->count), 0,
+			   sizeof(LshTermNote) * space->nsparse);
 }
 
 static LshCallSite *
@@ -209,7 +213,8 @@ lsh_gather(LshGathering *gathering, FunctionCallInfo fcinfo, int argno)
 	else
 	{
 		double weight = lsh_point_read(site->arg, PG_GETARG_DATUM(argno),
-									   batch->points + (Size) batch->count * site->space->width);
+									   batch->points + (Size) batch->count * site->space->width,
+									   lsh_batch_notes(batch, site->space, batch->count));
 
 		if (batch->weights != NULL)
 			batch->weights[batch->count] = weight;

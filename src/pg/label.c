@@ -160,7 +160,7 @@ receive_row(TupleTableSlot *row, DestReceiver *receiver)
 
 	slot_getallattrs(row);
 	copy_columns(labeler, row);
-	lsh_reader_read(labeler->reader, row->tts_values, row->tts_isnull, point);
+	lsh_reader_read(labeler->reader, row->tts_values, row->tts_isnull, point, NULL);
 	if (space->missing == LSH_MISSING_ERROR)
 		lsh_space_clean(space, point, true);
 	*weight = 1;

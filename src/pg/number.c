@@ -82,6 +82,8 @@ pgvector_container(Oid type)
 			container = LSH_VECTOR;
 		else if (strcmp(NameStr(form->typname), "halfvec") == 0)
 			container = LSH_HALFVEC;
+		else if (strcmp(NameStr(form->typname), "sparsevec") == 0)
+			container = LSH_SPARSEVEC;
 	}
 	ReleaseSysCache(tuple);
 	return container;
@@ -97,6 +99,11 @@ lsh_number_type(Oid type, LshNumberType *result)
 	*result = (LshNumberType){LSH_SCALAR, base, LSH_ARRAY};
 	if (scalar_kind(base, &result->kind))
 		return true;
+	if (base == JSONBOID || base == TSVECTOROID)
+	{
+		*result = (LshNumberType){base == JSONBOID ? LSH_JSONB : LSH_TSVECTOR, base, LSH_SPARSE};
+		return true;
+	}
 	if (OidIsValid(element))
 	{
 		result->container = LSH_SQL_ARRAY;
@@ -295,6 +302,42 @@ read_vector(LshContainer container, struct varlena *stored, int expected, double
 	return count;
 }
 
+/* The number of dimensions, that of entries and an unused word come first. */
+LshSparsevec
+lsh_sparsevec(const struct varlena *stored)
+{
+	const char *data = VARDATA_ANY(stored);
+	Size bytes = VARSIZE_ANY_EXHDR(stored);
+	int32 header[3] = {0};
+	LshSparsevec vector;
+	bool valid;
+
+	memcpy(header, data, Min(bytes, sizeof(header)));
+	vector = (LshSparsevec){header[0], header[1], data + sizeof(header)};
+	valid = vector.dims > 0 && vector.count >= 0 &&
+			bytes == sizeof(header) + (sizeof(int32) + sizeof(float)) * vector.count;
+	for (int at = 0; valid && at < vector.count; at++)
+		valid = (uint32) lsh_sparsevec_index(&vector, at) < (uint32) vector.dims;
+	if (!valid)
+		ereport(ERROR, (errcode(ERRCODE_DATATYPE_MISMATCH),
+						errmsg("a sparsevec is not laid out as pgvector's are")));
+	return vector;
+}
+
+static int
+expand_sparsevec(const struct varlena *stored, int expected, double *numbers)
+{
+	LshSparsevec vector = lsh_sparsevec(stored);
+
+	if (vector.dims == expected)
+	{
+		memset(numbers, 0, sizeof(double) * expected);
+		for (int at = 0; at < vector.count; at++)
+			numbers[lsh_sparsevec_index(&vector, at)] = lsh_sparsevec_value(&vector, at);
+	}
+	return vector.dims;
+}
+
 int
 lsh_read_numbers(const LshNumberType *type, Datum value, int expected, double *numbers)
 {
@@ -306,6 +349,8 @@ lsh_read_numbers(const LshNumberType *type, Datum value, int expected, double *n
 		plain = pg_detoast_datum(stored);
 	if (type->container == LSH_SQL_ARRAY)
 		count = read_array(type->element, plain, expected, numbers);
+	else if (type->container == LSH_SPARSEVEC)
+		count = expand_sparsevec(plain, expected, numbers);
 	else
 		count = read_vector(type->container, plain, expected, numbers);
 	if (plain != stored)

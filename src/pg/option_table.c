@@ -8,6 +8,7 @@
 
 #include "base/bounds.h"
 #include "pg/option_table.h"
+#include "sample/terms.h"
 
 #define CALL(name) LSH_BIT(LSH_CALL_##name)
 #define FITS_TABLE (CALL(FIT) | CALL(CLUSTER))
@@ -56,6 +57,8 @@ const LshOption lsh_option_table[] = {
 	{OPTION(categorical, NAMES, "[\"zip_code\"]"), .calls = SAMPLES},
 	{OPTION(category_weight, NUMBER, "0.5"), RANGE(0, LSH_MAX_FEATURE_WEIGHT), .takes_auto = true,
 	 .calls = SAMPLES},
+	{OPTION(reduced_dims, INT, "2048"), RANGE(LSH_LEAST_REDUCED_DIMS, LSH_MAX_DIMS),
+	 .takes_auto = true, .calls = SAMPLES},
 
 	{OPTION(balance, NUMBER, "0"), RANGE(0, 1), .takes_auto = true,
 	 .calls = SOLVES | CALL(CHOOSE_K), .algorithms = TAKES_K},

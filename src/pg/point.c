@@ -15,6 +15,7 @@
 #include "pg/columns.h"
 #include "pg/compat.h"
 #include "pg/point.h"
+#include "pg/sparse.h"
 
 #define ROW_OWNER "the row"
 
@@ -48,6 +49,8 @@ struct LshPointArg
 	NumberField *fields; /* NULL until lsh_point_numbers needs them */
 	double *numbers;
 	int capacity;
+	LshTermList *terms; /* only if a field is sparse, as are the positions */
+	uint64 *positions;
 
 	MemoryContext reader_context;
 	const LshSpace *space;
@@ -113,7 +116,8 @@ set_shape(LshPointArg *arg, Oid type, int32 typmod)
 	MemoryContextSwitchTo(caller);
 }
 
-/* An untyped literal is an array, a vector in pgvector's spelling, a number or a category. */
+/* An untyped literal is an array, a vector in pgvector's spelling, an object, a number or a
+ * category. */
 static Datum
 parse_literal(const LshPointArg *arg, const char *literal, Oid *type)
 {
@@ -124,6 +128,11 @@ parse_literal(const LshPointArg *arg, const char *literal, Oid *type)
 	{
 		*type = TEXTOID;
 		return CStringGetTextDatum(literal);
+	}
+	if (copy[0] == '{' && strchr(copy, ':') != NULL && strchr(copy, '"') != NULL)
+	{
+		*type = JSONBOID;
+		return OidInputFunctionCall(F_JSONB_IN, copy, JSONBOID, -1);
 	}
 	if (copy[0] == '[' && last != NULL && strchr(copy, '{') == NULL)
 	{
@@ -229,12 +238,11 @@ lsh_point_describe(LshPointArg *arg, Datum value, const LshOptions *options)
 		arg->unlisted_text[f] = lsh_is_unlisted_text(column, categorical);
 		if (!arg->named && options->features == NIL)
 			features[f].name = NULL;
-		if (features[f].kind != LSH_ARRAY)
-			continue;
-		if (arg->nulls[column->number - 1])
+		if (features[f].kind == LSH_ARRAY && arg->nulls[column->number - 1])
 			return NULL;
-		features[f].length =
-			lsh_feature_length(&features[f], column->type, arg->values[column->number - 1]);
+		if (lsh_is_vector_kind(features[f].kind))
+			lsh_feature_measure(&features[f], column->type, arg->values[column->number - 1],
+								options->reduced_dims);
 	}
 	return lsh_space_create(features, list_length(chosen), options->metric, options->missing);
 }
@@ -295,21 +303,21 @@ match_by_position(const LshPointArg *arg, List *fields)
 		int f = foreach_current_index(cell);
 		LshFeatureKind kind;
 		bool is_array =
-			lsh_type_kind(((LshColumn *) lfirst(cell))->type, &kind) && kind == LSH_ARRAY;
+			lsh_type_kind(((LshColumn *) lfirst(cell))->type, &kind) && lsh_is_vector_kind(kind);
 
 		arrays += is_array;
-		alike = alike && is_array == (space->features[f].kind == LSH_ARRAY);
+		alike = alike && is_array == lsh_is_vector_kind(space->features[f].kind);
 	}
-	if (alike)
+	if (alike || (list_length(fields) == space->nfeatures && space->nsparse > 0))
 		return space;
-	if (arrays > 1 || space->ncat > 0 || fields == NIL)
+	if (arrays > 1 || space->ncat > 0 || space->nsparse > 0 || fields == NIL)
 		report_count("features", list_length(fields), space->nfeatures);
 
 	features = lsh_features_of(fields, NIL);
 	for (int f = 0; f < list_length(fields); f++)
 	{
 		features[f].name = NULL;
-		if (features[f].kind == LSH_CATEGORY)
+		if (features[f].kind == LSH_CATEGORY || features[f].kind == LSH_SPARSE)
 			features[f].kind = LSH_NUMBER; /* for the reader to refuse */
 		if (features[f].kind == LSH_ARRAY)
 			features[f].length = Max(space->dims - (list_length(fields) - 1), 1);
@@ -361,12 +369,12 @@ make_reader(LshPointArg *arg)
 }
 
 double
-lsh_point_read(LshPointArg *arg, Datum value, double *point)
+lsh_point_read(LshPointArg *arg, Datum value, double *point, LshTermNote *notes)
 {
 	take_apart(arg, value);
 	if (arg->reader == NULL)
 		make_reader(arg);
-	lsh_reader_read(arg->reader, arg->values, arg->nulls, point);
+	lsh_reader_read(arg->reader, arg->values, arg->nulls, point, notes);
 	if (arg->weight_name == NULL)
 		return 1;
 	return lsh_read_weight(arg->weight_type, arg->values[arg->weight_field],
@@ -378,6 +386,7 @@ find_number_fields(LshPointArg *arg)
 {
 	int count = list_length(arg->columns);
 	NumberField *fields = palloc(sizeof(NumberField) * count);
+	bool sparse = false;
 	ListCell *cell;
 
 	foreach (cell, arg->columns)
@@ -391,11 +400,17 @@ find_number_fields(LshPointArg *arg)
 					(errcode(ERRCODE_DATATYPE_MISMATCH),
 					 errmsg("type %s cannot be read as numbers", format_type_be(column->type)),
 					 errhint("Pass a numeric array, or a row of numbers such as ROW(a, b).")));
+		sparse |= lsh_is_sparse_type(&field->type);
 	}
+
+	MemoryContext caller = MemoryContextSwitchTo(arg->shape_context);
+
 	arg->capacity = count;
-	arg->numbers = MemoryContextAlloc(arg->shape_context, sizeof(double) * count);
-	arg->fields = memcpy(MemoryContextAlloc(arg->shape_context, sizeof(NumberField) * count),
-						 fields, sizeof(NumberField) * count);
+	arg->numbers = palloc(sizeof(double) * count);
+	arg->terms = sparse ? lsh_term_list_create() : NULL;
+	arg->positions = sparse ? palloc(sizeof(uint64) * count) : NULL;
+	arg->fields = memcpy(palloc(sizeof(NumberField) * count), fields, sizeof(NumberField) * count);
+	MemoryContextSwitchTo(caller);
 }
 
 /* Expect an array of another length in this field, and make room for the whole point. */
@@ -418,15 +433,57 @@ resize_field(LshPointArg *arg, NumberField *field, int before, int length)
 	field->length = length;
 }
 
-double *
-lsh_point_numbers(LshPointArg *arg, Datum value, int *count)
+/* The numbers that are not zero.  A word lies at its code, beyond every numbered term. */
+static pg_noinline LshKeyPoint
+sparse_numbers(LshPointArg *arg)
+{
+	LshTermList *list = arg->terms;
+	int64 dims = 0;
+	int done = 0;
+
+	for (const NumberField *field = arg->fields; field < arg->fields + list_length(arg->columns);
+		 field++)
+	{
+		Datum item = arg->values[field->index];
+
+		if (arg->nulls[field->index])
+			return (LshKeyPoint){0};
+		if (field->type.container != LSH_SCALAR)
+			lsh_read_terms(&field->type, item, list);
+		else
+		{
+			list->terms[0] =
+				(LshTerm){.code = -1, .value = lsh_read_number(field->type.element, item)};
+			list->dims = list->count = 1;
+		}
+		if (done + list->count > arg->capacity)
+		{
+			arg->numbers = repalloc(arg->numbers, sizeof(double) * (done + list->count));
+			arg->positions = repalloc(arg->positions, sizeof(uint64) * (done + list->count));
+			arg->capacity = done + list->count;
+		}
+		for (const LshTerm *term = list->terms; term < list->terms + list->count; term++)
+		{
+			arg->positions[done] =
+				dims + (int64) (term->code < 0 ? -1 - term->code : term->code + PG_INT32_MAX);
+			arg->numbers[done++] = term->value;
+		}
+		dims += list->dims;
+		lsh_release_terms(list);
+	}
+	return (LshKeyPoint){arg->numbers, arg->positions, done, (int) Min(dims, LSH_MAX_DIMS)};
+}
+
+LshKeyPoint
+lsh_point_numbers(LshPointArg *arg, Datum value)
 {
 	int done = 0;
 
 	take_apart(arg, value);
 	if (unlikely(arg->fields == NULL))
 		find_number_fields(arg);
-	*count = 0;
+	if (arg->terms != NULL)
+		return sparse_numbers(arg);
 	for (int f = 0; f < list_length(arg->columns); f++)
 	{
 		NumberField *field = &arg->fields[f];
@@ -434,7 +491,7 @@ lsh_point_numbers(LshPointArg *arg, Datum value, int *count)
 		int length = 1;
 
 		if (arg->nulls[field->index])
-			return NULL;
+			return (LshKeyPoint){0};
 		if (field->type.container == LSH_SCALAR)
 			arg->numbers[done] = lsh_read_number(field->type.element, item);
 		else
@@ -446,6 +503,5 @@ lsh_point_numbers(LshPointArg *arg, Datum value, int *count)
 		}
 		done += length;
 	}
-	*count = done;
-	return arg->numbers;
+	return (LshKeyPoint){arg->numbers, NULL, done, done};
 }

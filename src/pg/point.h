@@ -3,6 +3,7 @@
 #define LSH_POINT_H
 
 #include "pg/reader.h"
+#include "sample/keys.h"
 
 /* What one call site has learnt about its argument.  Keep it with fn_extra. */
 typedef struct LshPointArg LshPointArg;
@@ -27,13 +28,13 @@ extern const bool *lsh_point_unlisted_text(const LshPointArg *arg);
 extern void lsh_point_bind(LshPointArg *arg, const LshSpace *space, LshNames *names,
 						   const char *weight_column);
 
-/* Fill "point" from a value that is not NULL, and return its weight: 1, or NaN for NULL. */
-extern double lsh_point_read(LshPointArg *arg, Datum value, double *point);
+/* As lsh_reader_read, from a value that is not NULL.  Returns its weight: 1, or NaN for NULL. */
+extern double lsh_point_read(LshPointArg *arg, Datum value, double *point, LshTermNote *notes);
 
 /*
  * All the numbers of a value that is not NULL, for callers that have no space: values may differ in
- * length.  They last until the next call.  A row with a NULL field has a "count" of 0.
+ * length.  They last until the next call.  A row with a NULL field has a "dims" of 0.
  */
-extern double *lsh_point_numbers(LshPointArg *arg, Datum value, int *count);
+extern LshKeyPoint lsh_point_numbers(LshPointArg *arg, Datum value);
 
 #endif

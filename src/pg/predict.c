@@ -94,7 +94,7 @@ read_point(FunctionCallInfo fcinfo, const LshReadyModel *ready)
 		binding++;
 	if (unlikely(binding == end))
 		binding = bind_features(fcinfo, site, ready);
-	lsh_point_read(binding->arg, PG_GETARG_DATUM(POINT_ARGUMENT), binding->point);
+	lsh_point_read(binding->arg, PG_GETARG_DATUM(POINT_ARGUMENT), binding->point, NULL);
 	return binding->point;
 }
 

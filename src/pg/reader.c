@@ -10,6 +10,7 @@
 #include "base/bounds.h"
 #include "pg/category.h"
 #include "pg/reader.h"
+#include "pg/sparse.h"
 
 typedef struct Cell
 {
@@ -17,11 +18,13 @@ typedef struct Cell
 	int offset;
 	LshNumberType type;
 	LshCategoryReader *category;
+	LshTermList *terms; /* of a sparse feature */
 } Cell;
 
 struct LshReader
 {
 	const LshSpace *space;
+	LshNames *names;
 	Oid common_type; /* if every feature is a scalar of one type */
 	Cell cells[FLEXIBLE_ARRAY_MEMBER];
 };
@@ -48,24 +51,29 @@ lsh_feature_of(char *name, Oid type, bool categorical)
 			 errmsg("\"%s\" has type %s, which cannot be a feature", name ? name : "x",
 					format_type_be(type)),
 			 errhint(
-				 "Features are numbers, times, numeric arrays, vectors or categories. Cast it in a view, or list it in the option \"categorical\".")));
+				 "Features are numbers, times, numeric arrays, vectors, sparse rows or categories. Cast it in a view, or list it in the option \"categorical\".")));
 	return feature;
 }
 
-int
-lsh_feature_length(const LshFeature *feature, Oid type, Datum value)
+void
+lsh_feature_measure(LshFeature *feature, Oid type, Datum value, int reduced_dims)
 {
 	LshNumberType number;
-	int length;
 
+	if (reduced_dims == 0)
+		reduced_dims = LSH_DEFAULT_REDUCED_DIMS;
 	lsh_number_type(type, &number);
-	length = lsh_read_numbers(&number, value, -1, NULL);
-	if (length == 0)
+	if (feature->kind == LSH_ARRAY)
+		feature->length = lsh_read_numbers(&number, value, -1, NULL);
+	if (number.container == LSH_SPARSEVEC && feature->length > reduced_dims)
+		feature->kind = LSH_SPARSE;
+	if (feature->kind == LSH_SPARSE)
+		feature->length = reduced_dims;
+	if (feature->length == 0)
 		ereport(ERROR,
 				(errcode(ERRCODE_DATA_EXCEPTION),
 				 errmsg("\"%s\" holds an array of length 0", feature->name ? feature->name : "x"),
 				 errhint("Use NULL for a missing point.")));
-	return length;
 }
 
 Oid
@@ -105,6 +113,8 @@ is_instant(LshFeatureKind kind)
 static bool
 can_read(LshFeatureKind wanted, LshFeatureKind given)
 {
+	if (wanted == LSH_SPARSE)
+		return lsh_is_vector_kind(given);
 	return wanted == given || (is_instant(wanted) && is_instant(given)) ||
 		   (wanted != LSH_ARRAY && given == LSH_NUMBER);
 }
@@ -115,6 +125,7 @@ lsh_reader_create(const LshSpace *space, const Oid *types, const int *columns, L
 	LshReader *reader = palloc0(offsetof(LshReader, cells) + sizeof(Cell) * space->nfeatures);
 
 	reader->space = space;
+	reader->names = names;
 	reader->common_type = getBaseType(types[0]);
 	for (int f = 0; f < space->nfeatures; f++)
 	{
@@ -130,10 +141,13 @@ lsh_reader_create(const LshSpace *space, const Oid *types, const int *columns, L
 			ereport(ERROR, (errcode(ERRCODE_DATATYPE_MISMATCH),
 							errmsg("feature \"%s\" cannot be read from type %s",
 								   lsh_space_feature_name(space, f), format_type_be(types[f])),
-							errhint("Cast it to %s.", feature->kind == LSH_ARRAY ? "a numeric array"
-													  : feature->kind == LSH_NUMBER
-														  ? "a number"
-														  : "the type that was fitted")));
+							errhint("Cast it to %s.",
+									feature->kind == LSH_ARRAY	  ? "a numeric array"
+									: feature->kind == LSH_SPARSE ? "jsonb, sparsevec or tsvector"
+									: feature->kind == LSH_NUMBER ? "a number"
+																  : "the type that was fitted")));
+		if (feature->kind == LSH_SPARSE)
+			cell->terms = lsh_term_list_create();
 		if (cell->category != NULL || cell->type.container != LSH_SCALAR ||
 			cell->type.element != reader->common_type)
 			reader->common_type = InvalidOid;
@@ -161,8 +175,29 @@ read_array(const LshReader *reader, int f, Datum value, bool is_null, double *nu
 						errhint("All points must have the same length.")));
 }
 
+static void
+read_sparse(const LshReader *reader, int f, Datum value, bool is_null, double *numbers,
+			LshTermNote *note)
+{
+	LshTermList *list = reader->cells[f].terms;
+	bool usable = !is_null;
+
+	if (is_null)
+		read_array(reader, f, value, is_null, numbers);
+	else
+	{
+		lsh_read_terms(&reader->cells[f].type, value, list);
+		usable =
+			lsh_terms_reduce(list->terms, list->count, reader->space->features[f].length, numbers);
+	}
+	if (note != NULL)
+		lsh_terms_note(list->terms, usable ? list->count : 0, reader->names, note);
+	lsh_release_terms(list);
+}
+
 void
-lsh_reader_read(LshReader *reader, const Datum *values, const bool *nulls, double *point)
+lsh_reader_read(LshReader *reader, const Datum *values, const bool *nulls, double *point,
+				LshTermNote *notes)
 {
 	const Cell *cells = reader->cells;
 	int count = reader->space->nfeatures;
@@ -188,6 +223,9 @@ lsh_reader_read(LshReader *reader, const Datum *values, const bool *nulls, doubl
 		if (cell->category != NULL)
 			point[cell->offset] =
 				is_null ? LSH_NULL_CODE : lsh_read_category(cell->category, value);
+		else if (cell->terms != NULL)
+			read_sparse(reader, f, value, is_null, point + cell->offset,
+						notes != NULL ? notes++ : NULL);
 		else if (cell->type.container != LSH_SCALAR)
 			read_array(reader, f, value, is_null, point + cell->offset);
 		else

@@ -16,8 +16,12 @@ extern bool lsh_type_kind(Oid type, LshFeatureKind *kind);
  */
 extern LshFeature lsh_feature_of(char *name, Oid type, bool categorical);
 
-/* The length of an array feature's value, which is not NULL.  An empty one is an error. */
-extern int lsh_feature_length(const LshFeature *feature, Oid type, Datum value);
+/*
+ * Set the length of an array or sparse feature.  That of an array comes from "value", which is then
+ * not NULL; an empty one is an error.  A sparsevec longer than "reduced_dims", for which 0 is the
+ * default, becomes a sparse feature.
+ */
+extern void lsh_feature_measure(LshFeature *feature, Oid type, Datum value, int reduced_dims);
 
 /* The type of a column of row weights, and its value: NaN for NULL, an error if out of range. */
 extern Oid lsh_weight_type(const char *column, Oid type);
@@ -32,8 +36,8 @@ typedef struct LshReader LshReader;
 extern LshReader *lsh_reader_create(const LshSpace *space, const Oid *types, const int *columns,
 									LshNames *names);
 
-/* Fill "point", with NaN for NULL numbers.  Leaves nothing allocated. */
+/* Fill "point", with NaN for NULL numbers, and "notes" unless NULL.  Leaves nothing allocated. */
 extern void lsh_reader_read(LshReader *reader, const Datum *values, const bool *nulls,
-							double *point);
+							double *point, LshTermNote *notes);
 
 #endif

@@ -26,6 +26,9 @@ typedef struct LshJob
 
 	/* Roughly the most bytes that a result can take.  May be NULL if results are small. */
 	double (*result_bytes)(const void *state);
+
+	/* Whether batches must have notes of sparse features' terms.  May be NULL for never. */
+	bool (*needs_notes)(const void *state);
 } LshJob;
 
 extern const LshJob lsh_sketch_job;	  /* on LshSketch */

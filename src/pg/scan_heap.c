@@ -236,7 +236,7 @@ probe_block(LshHeapCursor *cursor, const LshRowIds *ids, BlockNumber block, LshS
 		entry.id = lsh_row_id(ids, cursor->row->tts_values, cursor->row->tts_isnull, entry.place);
 		sketch->tally.rows++;
 		if (lsh_uniform(entry.id) < sketch->threshold)
-			lsh_sketch_offer(sketch, entry, NULL, 0, NULL, NULL);
+			lsh_sketch_offer(sketch, entry, NULL, 0, NULL, NULL, NULL);
 	}
 }
 

@@ -35,11 +35,18 @@ sketch_bytes(const void *state)
 	const LshDesign *design = &((const LshSketch *) state)->design;
 
 	return (double) (design->size + design->spare) *
-		   (double) (sizeof(LshEntry) + sizeof(double) * design->space->width);
+		   (double) (sizeof(LshEntry) + sizeof(double) * design->space->width +
+					 sizeof(LshTermNote) * design->space->nsparse);
 }
 
-const LshJob lsh_sketch_job = {sketch_walk_setup, sketch_add, sketch_walk_result, sketch_space,
-							   sketch_bytes};
+static bool
+sketch_needs_notes(const void *state)
+{
+	return !((const LshSketch *) state)->design.deferred;
+}
+
+const LshJob lsh_sketch_job = {sketch_walk_setup, sketch_add,	sketch_walk_result,
+							   sketch_space,	  sketch_bytes, sketch_needs_notes};
 
 static void
 totals_walk_setup(LshCodec *codec, void **state)
@@ -65,5 +72,7 @@ totals_space(const void *state)
 	return lsh_totals_model(state)->space;
 }
 
-const LshJob lsh_totals_job = {totals_walk_setup, totals_add, totals_walk_result, totals_space,
-							   NULL};
+const LshJob lsh_totals_job = {.walk_setup = totals_walk_setup,
+							   .add = totals_add,
+							   .walk_result = totals_walk_result,
+							   .space = totals_space};

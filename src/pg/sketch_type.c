@@ -107,7 +107,7 @@ list_features(const LshSpace *space)
 		appendStringInfo(&list, "%s%s (%s", f > 0 ? ", " : "",
 						 feature->name != NULL ? feature->name : "unnamed",
 						 lsh_feature_kind_names[feature->kind]);
-		if (feature->kind == LSH_ARRAY)
+		if (lsh_is_vector_kind(feature->kind))
 			appendStringInfo(&list, " of %d", feature->length);
 		appendStringInfoChar(&list, ')');
 	}

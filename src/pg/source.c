@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/bounds.h"
 #include "pg/query.h"
 #include "pg/reader.h"
 #include "pg/source.h"
@@ -212,22 +213,24 @@ begin_source(Oid relid, const LshOptions *options, Relation *opened)
 }
 
 /* Any row will do, since a row of another length is an error.  With none, no length is wrong. */
-static int
-length_of_arrays(const LshSource *source, const LshColumn *column, const LshFeature *feature)
+static void
+measure_feature(const LshSource *source, const LshColumn *column, int reduced_dims,
+				LshFeature *feature)
 {
 	const char *name = quote_identifier(column->name);
-	Datum value;
+	Datum value = 0;
 
-	if (!lsh_query_value(psprintf("SELECT %s FROM %s WHERE %s IS NOT NULL LIMIT 1", name,
-								  source->sql_name, name),
-						 &value))
-		return 1;
-	return lsh_feature_length(feature, column->type, value);
+	if (feature->kind == LSH_SPARSE ||
+		lsh_query_value(psprintf("SELECT %s FROM %s WHERE %s IS NOT NULL LIMIT 1", name,
+								 source->sql_name, name),
+						&value))
+		lsh_feature_measure(feature, column->type, value, reduced_dims);
 }
 
 /* The space of source->features as they are. */
 static LshSpace *
-space_of_features(const LshSource *source, List *categorical, LshMetric metric, LshMissing missing)
+space_of_features(const LshSource *source, List *categorical, LshMetric metric, LshMissing missing,
+				  int reduced_dims)
 {
 	LshFeature *features = lsh_features_of(source->features, categorical);
 	ListCell *cell;
@@ -236,8 +239,8 @@ space_of_features(const LshSource *source, List *categorical, LshMetric metric, 
 	{
 		LshFeature *feature = &features[foreach_current_index(cell)];
 
-		if (feature->kind == LSH_ARRAY)
-			feature->length = length_of_arrays(source, lfirst(cell), feature);
+		if (lsh_is_vector_kind(feature->kind))
+			measure_feature(source, lfirst(cell), reduced_dims, feature);
 	}
 	return lsh_space_create(features, list_length(source->features), metric, missing);
 }
@@ -255,7 +258,8 @@ lsh_source_open(Oid relid, const LshOptions *options)
 						   : default_features(source, relation, categorical, false);
 	relation_close(relation, NoLock);
 
-	source->space = space_of_features(source, categorical, options->metric, options->missing);
+	source->space = space_of_features(source, categorical, options->metric, options->missing,
+									  options->reduced_dims);
 	source->unlisted_text = palloc(sizeof(bool) * list_length(source->features));
 	foreach (cell, source->features)
 		source->unlisted_text[foreach_current_index(cell)] =
@@ -271,8 +275,8 @@ adopt_features(LshSource *source, Relation relation, LshSpace *space)
 	const LshSpace *own;
 
 	source->features = default_features(source, relation, NIL, one_array);
-	own = space_of_features(source, NIL, space->metric, space->missing);
-	if (own->dims != space->dims || space->ncat > 0)
+	own = space_of_features(source, NIL, space->metric, space->missing, LSH_MAX_DIMS);
+	if (own->dims != space->dims || space->ncat > 0 || own->nsparse > 0)
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				 errmsg("the model's features have no names, and do not match those of %s",
@@ -284,6 +288,31 @@ adopt_features(LshSource *source, Relation relation, LshSpace *space)
 	space->nfeatures = own->nfeatures;
 }
 
+/* A bare sparse point is read from the source's only column that could hold one. */
+static void
+adopt_sparse_feature(LshSource *source, LshSpace *space)
+{
+	ListCell *cell;
+
+	foreach (cell, source->columns)
+	{
+		LshNumberType type;
+
+		if (lsh_number_type(((LshColumn *) lfirst(cell))->type, &type) && lsh_is_sparse_type(&type))
+			source->features = lappend(source->features, lfirst(cell));
+	}
+	if (space->nfeatures > 1 || list_length(source->features) != 1)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			 errmsg("the model's features have no names, and cannot be found in %s",
+					source->sql_name),
+			 errdetail(
+				 "That takes a model of one sparse feature, and a source with one sparse column."),
+			 errhint("Name them with the option \"features\" when making the model.")));
+	space->features[0].name = ((LshColumn *) linitial(source->features))->name;
+}
+
 LshSource *
 lsh_source_open_as(Oid relid, LshSpace *space, const LshOptions *options)
 {
@@ -291,7 +320,9 @@ lsh_source_open_as(Oid relid, LshSpace *space, const LshOptions *options)
 	LshSource *source = begin_source(relid, options, &relation);
 
 	source->space = space;
-	if (space->features[0].name == NULL)
+	if (space->features[0].name == NULL && space->nsparse > 0)
+		adopt_sparse_feature(source, space);
+	else if (space->features[0].name == NULL)
 		adopt_features(source, relation, space);
 	else
 		for (int f = 0; f < space->nfeatures; f++)

@@ -30,6 +30,13 @@ lsh_batch_create(const LshSpace *space, bool weights, bool groups)
 }
 
 void
+lsh_batch_take_notes(LshBatch *batch, const LshSpace *space)
+{
+	if (space->nsparse > 0)
+		batch->notes = palloc0(sizeof(LshTermNote) * batch->capacity * space->nsparse);
+}
+
+void
 lsh_batch_reset(LshBatch *batch)
 {
 	batch->count = 0;
@@ -38,8 +45,10 @@ lsh_batch_reset(LshBatch *batch)
 }
 
 static void
-move_row(LshBatch *batch, Size width, int from, int to)
+move_row(LshBatch *batch, const LshSpace *space, int from, int to)
 {
+	Size width = space->width;
+
 	memcpy(batch->points + to * width, batch->points + from * width, sizeof(double) * width);
 	batch->ids[to] = batch->ids[from];
 	batch->places[to] = batch->places[from];
@@ -47,6 +56,9 @@ move_row(LshBatch *batch, Size width, int from, int to)
 		batch->weights[to] = batch->weights[from];
 	if (batch->groups != NULL)
 		batch->groups[to] = batch->groups[from];
+	if (batch->notes != NULL)
+		memcpy(lsh_batch_notes(batch, space, to), lsh_batch_notes(batch, space, from),
+			   sizeof(LshTermNote) * space->nsparse);
 }
 
 void
@@ -74,7 +86,7 @@ lsh_batch_clean(LshBatch *batch, const LshSpace *space, LshTally *tally)
 			tally->skipped_by[fault]++;
 		}
 		else if (kept++ != r)
-			move_row(batch, width, r, kept - 1);
+			move_row(batch, space, r, kept - 1);
 	}
 	tally->rows += kept;
 	batch->count = kept;

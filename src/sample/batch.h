@@ -4,6 +4,7 @@
 
 #include "sample/names.h"
 #include "sample/space.h"
+#include "sample/terms.h"
 
 #define LSH_BATCH_ROWS 256 /* at most; fewer when points are wide */
 
@@ -16,7 +17,8 @@ typedef struct LshBatch
 	double *groups;	 /* [count] the code of the stratum or truth columns; NULL if there are none */
 	uint64 *ids;	 /* [count] a hash that identifies the row */
 	uint64 *places;	 /* [count] where a heap scan found it, or 0 */
-	LshNames *names; /* knows every category code in "points" */
+	LshTermNote *notes; /* [count * nsparse], or NULL */
+	LshNames *names;	/* knows every category code in "points", and every word in "notes" */
 } LshBatch;
 
 /* How many rows were used and how many not.  Sums of integers, so parts add up in any order. */
@@ -28,6 +30,15 @@ typedef struct LshTally
 } LshTally;
 
 extern LshBatch *lsh_batch_create(const LshSpace *space, bool weights, bool groups);
+
+/* Make room for notes, if the space has sparse features.  A model's top terms come from them. */
+extern void lsh_batch_take_notes(LshBatch *batch, const LshSpace *space);
+
+static inline LshTermNote *
+lsh_batch_notes(const LshBatch *batch, const LshSpace *space, int row)
+{
+	return batch->notes != NULL ? batch->notes + (Size) row * space->nsparse : NULL;
+}
 
 /* Empty the batch, and its names too if they have grown many. */
 extern void lsh_batch_reset(LshBatch *batch);

@@ -62,19 +62,16 @@ panel_floats(int dims)
 
 /* A normal draw has 20 bits, so a float holds it exactly. */
 static void
-draw_panel(const Family *family, int first, int dims, float *panel)
+draw_lanes(const Family *family, int first, uint64 dim, float *lanes)
 {
-	int lanes = Min(family->count - first, LSH_PANEL_LANES);
-
 	CHECK_FOR_INTERRUPTS();
-	memset(panel, 0, sizeof(float) * panel_floats(dims));
-	for (int dim = 0; dim < dims; dim++, panel += LSH_PANEL_LANES)
-		for (int lane = 0; lane < lanes; lane++)
-		{
-			uint64 draw = lsh_hash_add(family->streams[first + lane], DRAW_FIRST_DIMENSION + dim);
+	memset(lanes, 0, sizeof(float) * LSH_PANEL_LANES);
+	for (int lane = 0; lane < Min(family->count - first, LSH_PANEL_LANES); lane++)
+	{
+		uint64 draw = lsh_hash_add(family->streams[first + lane], DRAW_FIRST_DIMENSION + dim);
 
-			panel[lane] = (float) (lsh_normal(draw) / LSH_KEY_HEADROOM);
-		}
+		lanes[lane] = (float) (lsh_normal(draw) / LSH_KEY_HEADROOM);
+	}
 }
 
 /* In a child of the current memory context, which an error releases. */
@@ -112,7 +109,9 @@ draw_family(const LshKeyRequest *request, int dims, Size panel_bytes)
 		family->multipliers[at] = lsh_hash_add(stream, DRAW_MULTIPLIER) | 1;
 	}
 	for (int first = 0; first < count && family->panels != NULL; first += LSH_PANEL_LANES)
-		draw_panel(family, first, dims, family->panels + (Size) first * dims);
+		for (int dim = 0; dim < dims; dim++)
+			draw_lanes(family, first, dim,
+					   family->panels + (Size) first * dims + panel_floats(dim));
 	return family;
 }
 
@@ -174,16 +173,28 @@ bring_to_front(const LshKeyRequest *request, int dims)
 	kept[0] = family;
 }
 
-/* Without room for the coefficients, each point draws them again, a panel at a time. */
+/* Gather the coefficients of a point's numbers, a panel at a time.  Those not kept are drawn. */
 static pg_noinline void
-project_drawing(Family *family, const double *point, int dims, int count)
+project_gathering(Family *family, const LshKeyPoint *point, int count)
 {
-	float *panel = palloc(sizeof(float) * panel_floats(dims));
+	float *panel = palloc_extended(sizeof(float) * panel_floats(point->count), MCXT_ALLOC_HUGE);
+	uint64 kept_dims = family->panels != NULL ? family->dims : 0;
 
 	for (int first = 0; first < count; first += LSH_PANEL_LANES)
 	{
-		draw_panel(family, first, dims, panel);
-		LSH_KERNEL(lsh_key_project)(point, dims, panel, 0, LSH_PANEL_LANES, family->sums + first);
+		for (int at = 0; at < point->count; at++)
+		{
+			uint64 dim = point->positions != NULL ? point->positions[at] : (uint64) at;
+
+			if (dim < kept_dims)
+				memcpy(panel + panel_floats(at),
+					   family->panels + first * kept_dims + panel_floats((int) dim),
+					   sizeof(float) * LSH_PANEL_LANES);
+			else
+				draw_lanes(family, first, dim, panel + panel_floats(at));
+		}
+		LSH_KERNEL(lsh_key_project)
+		(point->numbers, point->count, panel, 0, LSH_PANEL_LANES, family->sums + first);
 	}
 	pfree(panel);
 }
@@ -205,11 +216,12 @@ find_direction(double *point, int dims)
 }
 
 bool
-lsh_bucket_keys(const LshKeyRequest *request, double *point, int dims, int64 *keys)
+lsh_bucket_keys(const LshKeyRequest *request, const LshKeyPoint *point, int64 *keys)
 {
+	int dims = point->dims;
 	int count = request->hashes * request->tables;
 
-	if (request->width == 0 && !find_direction(point, dims))
+	if (request->width == 0 && !find_direction(point->numbers, point->count))
 		return false;
 	if (unlikely(!serves(kept[0], request, dims)))
 		bring_to_front(request, dims);
@@ -218,10 +230,14 @@ lsh_bucket_keys(const LshKeyRequest *request, double *point, int dims, int64 *ke
 	double *sums = family->sums;
 	uint64 *cells = family->cells;
 
-	if (likely(family->panels != NULL))
-		LSH_KERNEL(lsh_key_project)
-	(point, dims, family->panels, panel_floats(family->dims), count, sums);
-	else project_drawing(family, point, dims, count);
+	if (unlikely(family->panels == NULL || point->positions != NULL))
+		project_gathering(family, point, count);
+	else
+	{
+		Size stride = panel_floats(family->dims);
+
+		LSH_KERNEL(lsh_key_project)(point->numbers, dims, family->panels, stride, count, sums);
+	}
 	if (!isfinite(sums[0]))
 		return false;
 

@@ -16,10 +16,18 @@ typedef struct LshKeyRequest
 	double width; /* finite and above zero; or zero, to hash the point's direction alone */
 } LshKeyRequest;
 
+typedef struct LshKeyPoint
+{
+	double *numbers;
+	const uint64 *positions; /* the dimension of each number, if zeros are left out; else NULL */
+	int count;
+	int dims; /* whose coefficients are worth keeping; all of them, without positions */
+} LshKeyPoint;
+
 /*
  * One key for each table, none equal to any key of another table.  Returns false if the point has
- * a number that is not finite, or a direction is asked for and it has none.  May rescale "point".
+ * a number that is not finite, or a direction is asked for and it has none.  May rescale it.
  */
-extern bool lsh_bucket_keys(const LshKeyRequest *request, double *point, int dims, int64 *keys);
+extern bool lsh_bucket_keys(const LshKeyRequest *request, const LshKeyPoint *point, int64 *keys);
 
 #endif

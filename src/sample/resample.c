@@ -34,6 +34,7 @@ pour(const LshSketch *pool, const LshPicks *picks, const double *weights, LshSke
 	LshBatch *batch = lsh_batch_create(space, sketch->design.weighted, false);
 
 	batch->names = pool->names;
+	lsh_batch_take_notes(batch, space);
 	for (int i = 0; i < picks->count; i++)
 	{
 		int row = batch->count++;
@@ -41,6 +42,9 @@ pour(const LshSketch *pool, const LshPicks *picks, const double *weights, LshSke
 		lsh_store_get(&pool->points, picks->entry[i], batch->points + (Size) row * space->width);
 		batch->ids[row] = lsh_mix(pool->entries[picks->entry[i]].id);
 		batch->places[row] = i;
+		if (batch->notes != NULL)
+			memcpy(lsh_batch_notes(batch, space, row), lsh_sketch_notes(pool, picks->entry[i]),
+				   sizeof(LshTermNote) * space->nsparse);
 		if (batch->weights != NULL)
 			batch->weights[row] = weights[i];
 		if (batch->count == batch->capacity || i == picks->count - 1)

@@ -166,6 +166,9 @@ fit_feature(LshSample *sample, const LshFeature *feature, LshScaling scaling, Ls
 	LshSpace *space = sample->space;
 	double spread = 0;
 
+	/* A reduced dimension is no term, so its own spread means nothing. */
+	if (feature->kind == LSH_SPARSE && scaling != LSH_SCALE_NONE)
+		scaling = LSH_SCALE_AUTO;
 	for (int i = feature->offset; i < feature->offset + feature->length; i++)
 	{
 		int count = 0;
@@ -202,7 +205,7 @@ resolve_scaling(const LshSpace *space, const LshOptions *options)
 		return LSH_SCALE_NONE;
 	if (options->algorithm == LSH_HDMA)
 		return LSH_SCALE_MINMAX;
-	if (space->nfeatures == 1 && space->features[0].kind == LSH_ARRAY)
+	if (space->nfeatures == 1 && lsh_is_vector_kind(space->features[0].kind))
 		return LSH_SCALE_NONE;
 	return LSH_SCALE_AUTO;
 }

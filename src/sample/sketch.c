@@ -32,6 +32,8 @@ lsh_sketch_create(const LshDesign *design)
 	lsh_tally_init(&sketch->tally, space);
 	sketch->entries = lsh_big_array(LshEntry, 0);
 	lsh_store_init(&sketch->points, space->width);
+	if (space->nsparse > 0)
+		sketch->notes = lsh_big_array(LshTermNote, 0);
 	sketch->names = lsh_names_create();
 	if (design->hashed || design->strata.npivots > 0)
 		sketch->folder = lsh_folder_create(space, design->hashing.seed);
@@ -57,6 +59,7 @@ lsh_sketch_free(LshSketch *sketch)
 	lsh_big_free(sketch->entries);
 	lsh_big_free(sketch->slots);
 	lsh_big_free(sketch->points.numbers);
+	lsh_big_free(sketch->notes);
 	lsh_big_free(sketch->id_counts);
 	if (sketch->counters != NULL)
 		lsh_big_free(sketch->counters->counts);
@@ -93,6 +96,9 @@ move_entry(LshSketch *sketch, int from, int to)
 	if (!sketch->design.deferred)
 		memcpy(lsh_store_row(points, to), lsh_store_row(points, from),
 			   (Size) points->width * points->number_size);
+	if (!sketch->design.deferred && sketch->notes != NULL)
+		memcpy(lsh_sketch_notes(sketch, to), lsh_sketch_notes(sketch, from),
+			   sizeof(LshTermNote) * sketch->design.space->nsparse);
 }
 
 static void
@@ -108,6 +114,8 @@ forget_unused_names(LshSketch *sketch)
 		CHECK_FOR_INTERRUPTS();
 		for (int i = space->dims; i < space->width; i++)
 			lsh_names_copy(used, sketch->names, lsh_store_number(&sketch->points, e, i));
+		if (sketch->notes != NULL)
+			lsh_notes_copy_names(used, sketch->names, lsh_sketch_notes(sketch, e), space->nsparse);
 	}
 	lsh_names_free(sketch->names);
 	sketch->names = used;
@@ -150,6 +158,15 @@ lsh_sketch_trim(LshSketch *sketch, int count)
 		forget_unused_names(sketch);
 }
 
+static void
+resize_points(LshSketch *sketch, int capacity)
+{
+	lsh_store_resize(&sketch->points, capacity);
+	if (sketch->notes != NULL)
+		sketch->notes = lsh_big_resize(sketch->notes, capacity,
+									   sizeof(LshTermNote) * sketch->design.space->nsparse);
+}
+
 /* Grow with the rows up to a limit, and from then on drop rows instead. */
 static void
 make_room(LshSketch *sketch)
@@ -172,22 +189,30 @@ make_room(LshSketch *sketch)
 		sketch->slots = lsh_big_resize(sketch->slots, sketch->capacity,
 									   sizeof(uint32) * design->hashing.tables);
 	if (!design->deferred)
-		lsh_store_resize(&sketch->points, sketch->capacity);
+		resize_points(sketch, sketch->capacity);
 }
 
 void
-lsh_sketch_put_point(LshSketch *sketch, int entry, const double *point, const LshNames *names)
+lsh_sketch_put_point(LshSketch *sketch, int entry, const double *point, const LshTermNote *notes,
+					 const LshNames *names)
 {
 	const LshSpace *space = sketch->design.space;
 
 	lsh_store_put(&sketch->points, entry, point);
 	for (int i = space->dims; i < space->width; i++)
 		lsh_names_copy(sketch->names, names, point[i]);
+	if (sketch->notes != NULL && notes == NULL)
+		memset(lsh_sketch_notes(sketch, entry), 0, sizeof(LshTermNote) * space->nsparse);
+	else if (sketch->notes != NULL)
+	{
+		memcpy(lsh_sketch_notes(sketch, entry), notes, sizeof(LshTermNote) * space->nsparse);
+		lsh_notes_copy_names(sketch->names, names, notes, space->nsparse);
+	}
 }
 
 void
 lsh_sketch_offer(LshSketch *sketch, LshEntry entry, const uint32 *slots, int stride,
-				 const double *point, const LshNames *names)
+				 const double *point, const LshTermNote *notes, const LshNames *names)
 {
 	entry.priority = priority_of(sketch, &entry, slots, stride);
 	if (entry.priority >= sketch->threshold && !lsh_entry_leads_stratum(sketch, &entry))
@@ -198,7 +223,7 @@ lsh_sketch_offer(LshSketch *sketch, LshEntry entry, const uint32 *slots, int str
 	for (int table = 0; sketch->slots != NULL && table < sketch->design.hashing.tables; table++)
 		lsh_sketch_slots(sketch, sketch->count)[table] = slots[(Size) table * stride];
 	if (!sketch->design.deferred)
-		lsh_sketch_put_point(sketch, sketch->count, point, names);
+		lsh_sketch_put_point(sketch, sketch->count, point, notes, names);
 	sketch->count++;
 }
 
@@ -312,7 +337,8 @@ add_tile(LshSketch *sketch, const LshBatch *batch, int first, int count, HashedT
 		else if (batch->groups != NULL)
 			entry.group = batch->groups[first + r];
 		if (entry.weight > 0)
-			lsh_sketch_offer(sketch, entry, slots + r, LSH_TILE, points + r * width, batch->names);
+			lsh_sketch_offer(sketch, entry, slots + r, LSH_TILE, points + r * width,
+							 lsh_batch_notes(batch, sketch->design.space, first + r), batch->names);
 	}
 }
 
@@ -392,5 +418,5 @@ void
 lsh_sketch_undefer(LshSketch *sketch)
 {
 	sketch->design.deferred = false;
-	lsh_store_resize(&sketch->points, sketch->count);
+	resize_points(sketch, sketch->count);
 }

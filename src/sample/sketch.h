@@ -36,8 +36,9 @@ typedef struct LshSketch
 	int count;
 	int capacity;
 	LshEntry *entries;
-	uint32 *slots;	 /* [capacity * tables], if hashed */
-	LshStore points; /* empty while they are deferred */
+	uint32 *slots;		/* [capacity * tables], if hashed */
+	LshStore points;	/* empty while they are deferred */
+	LshTermNote *notes; /* [capacity * nsparse], or NULL; deferred with the points */
 	LshNames *names;
 
 	LshFolder *folder;
@@ -87,11 +88,11 @@ extern void lsh_sketch_undefer(LshSketch *sketch);
 
 /* Keep the row if it is under the threshold.  "slots" are "stride" apart; "point" may be NULL. */
 extern void lsh_sketch_offer(LshSketch *sketch, LshEntry entry, const uint32 *slots, int stride,
-							 const double *point, const LshNames *names);
+							 const double *point, const LshTermNote *notes, const LshNames *names);
 
-/* Set the point of an entry. */
+/* Set the point of an entry, and its notes, which are empty if NULL. */
 extern void lsh_sketch_put_point(LshSketch *sketch, int entry, const double *point,
-								 const LshNames *names);
+								 const LshTermNote *notes, const LshNames *names);
 
 static inline uint32 *
 lsh_sketch_slots(const LshSketch *sketch, int entry)
@@ -99,6 +100,12 @@ lsh_sketch_slots(const LshSketch *sketch, int entry)
 	if (sketch->slots == NULL)
 		return NULL;
 	return sketch->slots + (Size) entry * sketch->design.hashing.tables;
+}
+
+static inline LshTermNote *
+lsh_sketch_notes(const LshSketch *sketch, int entry)
+{
+	return sketch->notes + (Size) entry * sketch->design.space->nsparse;
 }
 
 /* Whether the row is kept whatever its priority. */

@@ -19,6 +19,7 @@ typedef struct Incoming
 	int count;
 	LshEntry entries[LSH_TILE];
 	double *points;
+	LshTermNote *notes;
 	LshNames *names;
 } Incoming;
 
@@ -74,6 +75,14 @@ walk_entry(LshCodec *codec, LshSketch *sketch, LshEntry *entry, uint32 *slots)
 	}
 }
 
+static void
+walk_notes(LshCodec *codec, const LshSpace *space, LshTermNote *notes, int row,
+		   const LshNames *names)
+{
+	for (int sparse = 0; sparse < space->nsparse; sparse++)
+		lsh_note_walk(codec, &notes[(Size) row * space->nsparse + sparse], names);
+}
+
 /* By ascending priority, so that equal sketches are stored alike.  A worker's are not stored. */
 static void
 write_entries(LshCodec *codec, LshSketch *sketch)
@@ -92,9 +101,11 @@ write_entries(LshCodec *codec, LshSketch *sketch)
 		if (sketch->strata != NULL)
 			entry.group = sketch->strata->items[(int) entry.group].code;
 		walk_entry(codec, sketch, &entry, lsh_sketch_slots(sketch, order[i]));
-		if (!sketch->design.deferred)
-			lsh_codec_words(codec, lsh_store_row(&sketch->points, order[i]), sketch->points.width,
-							sketch->points.number_size);
+		if (sketch->design.deferred)
+			continue;
+		lsh_codec_words(codec, lsh_store_row(&sketch->points, order[i]), sketch->points.width,
+						sketch->points.number_size);
+		walk_notes(codec, sketch->design.space, sketch->notes, order[i], sketch->names);
 	}
 	lsh_big_free(keys);
 	lsh_big_free(order);
@@ -113,7 +124,9 @@ offer_incoming(LshSketch *sketch, Incoming *incoming)
 	}
 	for (int r = 0; r < incoming->count; r++)
 		lsh_sketch_offer(sketch, incoming->entries[r], slots + r, LSH_TILE,
-						 incoming->points + (Size) r * sketch->points.width, incoming->names);
+						 incoming->points + (Size) r * sketch->points.width,
+						 incoming->notes + (Size) r * sketch->design.space->nsparse,
+						 incoming->names);
 	incoming->count = 0;
 }
 
@@ -136,6 +149,7 @@ read_entries(LshCodec *codec, LshSketch *sketch, int count, int number_size, Lsh
 	uint32 slots[LSH_MAX_TABLES];
 
 	incoming.points = palloc0(sizeof(double) * (LSH_TILE * space->width + LSH_FOLD_BLOCK));
+	incoming.notes = palloc0(sizeof(LshTermNote) * LSH_TILE * space->nsparse);
 	for (int i = 0; i < count; i++)
 	{
 		double *point = incoming.points + (Size) incoming.count * space->width;
@@ -153,11 +167,12 @@ read_entries(LshCodec *codec, LshSketch *sketch, int count, int number_size, Lsh
 		}
 		if (sketch->design.deferred)
 		{
-			lsh_sketch_offer(sketch, entry, slots, 1, NULL, NULL);
+			lsh_sketch_offer(sketch, entry, slots, 1, NULL, NULL, NULL);
 			continue;
 		}
 		lsh_codec_words(codec, number_size == sizeof(float) ? (void *) floats : (void *) point,
 						space->width, number_size);
+		walk_notes(codec, space, incoming.notes, incoming.count, names);
 
 		/* Merging can only have raised the priority. */
 		if (entry.priority >= sketch->threshold && !lsh_entry_leads_stratum(sketch, &entry))
@@ -171,6 +186,7 @@ read_entries(LshCodec *codec, LshSketch *sketch, int count, int number_size, Lsh
 	}
 	offer_incoming(sketch, &incoming);
 	pfree(incoming.points);
+	pfree(incoming.notes);
 	pfree(floats);
 }
 

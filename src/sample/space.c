@@ -7,9 +7,10 @@
 #include "base/bounds.h"
 #include "kernel/rows.h"
 #include "sample/space.h"
+#include "sample/terms.h"
 
-const char *const lsh_feature_kind_names[] = {"number",	  "date",  "timestamp", "timestamptz",
-											  "interval", "array", "category",	NULL};
+const char *const lsh_feature_kind_names[] = {
+	"number", "date", "timestamp", "timestamptz", "interval", "array", "category", "sparse", NULL};
 
 static double *
 filled(int count, double value)
@@ -38,6 +39,7 @@ lsh_space_create(LshFeature *features, int nfeatures, LshMetric metric, LshMissi
 		{
 			features[f].offset = (int) dims;
 			dims += features[f].length;
+			space->nsparse += features[f].kind == LSH_SPARSE;
 		}
 	if (dims > LSH_MAX_DIMS)
 		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -112,8 +114,9 @@ walk_features(LshCodec *codec, LshSpace *space)
 	lsh_codec_begin_list(codec, "lengths", &count, space->nfeatures);
 	lsh_codec_require(codec, count == space->nfeatures, "A feature has no length.");
 	for (int f = 0; f < count; f++)
-		lsh_codec_int(codec, NULL, &space->features[f].length, 1,
-					  space->features[f].kind == LSH_ARRAY ? LSH_MAX_DIMS : 1);
+		lsh_codec_int(codec, NULL, &space->features[f].length,
+					  space->features[f].kind == LSH_SPARSE ? LSH_LEAST_REDUCED_DIMS : 1,
+					  lsh_is_vector_kind(space->features[f].kind) ? LSH_MAX_DIMS : 1);
 	lsh_codec_end(codec);
 }
 

@@ -23,10 +23,17 @@ typedef enum LshFeatureKind
 	LSH_TIMESTAMPTZ,
 	LSH_INTERVAL, /* seconds, as extract(epoch) counts them */
 	LSH_ARRAY,	  /* a numeric array or a dense pgvector value */
-	LSH_CATEGORY
+	LSH_CATEGORY,
+	LSH_SPARSE /* terms, reduced to "length" numbers; see sample/terms.h */
 } LshFeatureKind;
 
 extern const char *const lsh_feature_kind_names[];
+
+static inline bool
+lsh_is_vector_kind(LshFeatureKind kind)
+{
+	return kind == LSH_ARRAY || kind == LSH_SPARSE;
+}
 
 typedef struct LshFeature
 {
@@ -42,7 +49,8 @@ typedef struct LshSpace
 	LshFeature *features; /* in the caller's order */
 	int dims;
 	int ncat;
-	int width; /* dims + ncat */
+	int width;	 /* dims + ncat */
+	int nsparse; /* features of kind LSH_SPARSE */
 	LshMetric metric;
 	LshMissing missing;
 	bool scaled;	/* false until the arrays below have been fitted to data */

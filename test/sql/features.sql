@@ -8,7 +8,7 @@ CREATE TYPE mood AS ENUM ('calm', 'cross');
 CREATE TABLE one (
 	a smallint, b int, c bigint, d real, e float8, f numeric, g money, h level,
 	day date, moment timestamp, instant timestamptz, span interval,
-	smalls smallint[], bigs bigint[], numerics numeric[], levels level[], square int[], doc jsonb);
+	smalls smallint[], bigs bigint[], numerics numeric[], levels level[], square int[], doc json);
 INSERT INTO one VALUES (1, -2, 3, 4.5, 5.25, -1234.0625, 7.5::numeric, 8.25,
 	'1970-01-03', '1970-01-01 00:01', '1970-01-01 02:00+01', '1 day 1.5 seconds',
 	'{1,-2}', '[0:1]={3,4}', '{0.1,1e30,1e-30}', '{1.5}', '{{1,2},{3,4}}', '{}');
