@@ -22,7 +22,7 @@
 #include "cluster/groups.h"
 #include "kernel/moments.h"
 
-/* A cluster's variances are drawn towards the usual ones as if by this many more rows. */
+/* A cluster's variances are drawn towards the usual proportions as if by this many more rows. */
 #define SHRINK_ROWS 5.0
 
 /* A tail is measured in clusters of this many rows, none nearer than this share of the mean square.
@@ -61,8 +61,8 @@ typedef struct Members
 /* Variances within all clusters, which stand in for rows that a small cluster lacks. */
 typedef struct Pooled
 {
-	double round; /* one column's share of the median squared distance */
-	double *by_column;
+	double round;	   /* one column's share of the median squared distance */
+	double *by_column; /* each column's variance as a multiple of their mean */
 } Pooled;
 
 static int
@@ -269,7 +269,7 @@ numbers_length(const LshDescriber *describer, const Members *members, const floa
 	for (int q = 0; q < dims; q++)
 	{
 		variance[q] =
-			(variance[q] + SHRINK_ROWS * Min(round, pooled->by_column[q])) / (count + SHRINK_ROWS) +
+			(variance[q] + SHRINK_ROWS * round * pooled->by_column[q]) / (count + SHRINK_ROWS) +
 			describer->rounding[q];
 		log_variances += describer->rounding[q] > 0 ? log(variance[q]) : 0;
 	}
@@ -360,6 +360,13 @@ pool_variances(const LshDescriber *describer, const LshClustering *clustering)
 			pooled.by_column[q] += offset * offset / count;
 		}
 	}
+
+	double total = 0;
+
+	for (int q = 0; q < points->dims; q++)
+		total += pooled.by_column[q];
+	for (int q = 0; q < points->dims; q++)
+		pooled.by_column[q] = total > 0 ? pooled.by_column[q] * describer->varying / total : 1;
 	pooled.round = lsh_select(distance2, count, count / 2) / points->width;
 	return pooled;
 }
