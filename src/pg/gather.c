@@ -28,7 +28,6 @@ typedef struct LshCallSite
 
 	MemoryContext context; /* of what follows */
 	LshSpace *space;
-	char *weight_column;
 	LshBatch *batch;
 } LshCallSite;
 
@@ -69,23 +68,22 @@ static void
 take_over(LshCallSite *site, LshGathering *gathering)
 {
 	const LshSpace *space = gathering->value.sketch->design.space;
-	const char *weight_column = gathering->options->weight_column;
+	const LshOptions *options = gathering->options;
 
 	hand_over(site);
 	site->owner = NULL;
 	if (site->space == NULL || !lsh_space_same_features(site->space, space) ||
-		strcmp(site->weight_column, weight_column != NULL ? weight_column : "") != 0)
+		!lsh_point_weighs_as(site->arg, options))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(site->context);
 
 		site->space = NULL;
 		MemoryContextReset(site->context);
-		site->weight_column = pstrdup(weight_column != NULL ? weight_column : "");
-		site->batch = lsh_batch_create(space, weight_column != NULL, false);
+		site->batch = lsh_batch_create(space, options->weight_column != NULL, false);
 		lsh_batch_take_notes(site->batch, space);
 		site->space = lsh_space_copy(space);
-		lsh_point_bind(site->arg, site->space, site->batch->names,
-					   weight_column != NULL ? site->weight_column : NULL);
+		lsh_point_bind(site->arg, site->space, site->batch->names);
+		lsh_point_bind_weight(site->arg, options);
 		MemoryContextSwitchTo(caller);
 	}
 	site->batch->count = 0;

@@ -56,6 +56,7 @@ struct LshPointArg
 	const LshSpace *space;
 	LshNames *names;
 	const char *weight_name;
+	List *field_names;
 	LshReader *reader; /* made when the first value is read */
 	int weight_field;
 	Oid weight_type;
@@ -185,20 +186,19 @@ report_count(const char *what, int given, int wanted)
 		 errhint("Give one value for each feature, in order, or a row with the features' names.")));
 }
 
-/* The fields of an anonymous row, under the names that options->features gives them. */
+/* The row's fields.  Those of an anonymous row take "names", unless that is NIL. */
 static List *
-name_fields(const LshPointArg *arg, const LshOptions *options)
+name_fields(const LshPointArg *arg, List *names)
 {
 	List *columns = lsh_columns_of(arg->descriptor);
 	ListCell *cell;
 
-	if (options->features == NIL)
+	if (arg->named || names == NIL)
 		return columns;
-	if (list_length(options->features) != list_length(columns))
-		report_count("features", list_length(columns), list_length(options->features));
+	if (list_length(names) != list_length(columns))
+		report_count("features", list_length(columns), list_length(names));
 	foreach (cell, columns)
-		((LshColumn *) lfirst(cell))->name =
-			list_nth(options->features, foreach_current_index(cell));
+		((LshColumn *) lfirst(cell))->name = list_nth(names, foreach_current_index(cell));
 	return columns;
 }
 
@@ -212,17 +212,13 @@ lsh_point_describe(LshPointArg *arg, Datum value, const LshOptions *options)
 	ListCell *cell;
 
 	take_apart(arg, value);
-	columns = arg->named ? lsh_columns_of(arg->descriptor) : name_fields(arg, options);
+	columns = name_fields(arg, options->features);
 	categorical = lsh_find_columns(columns, options->categorical, ROW_OWNER);
 	chosen = options->features != NIL ? lsh_find_columns(columns, options->features, ROW_OWNER)
 									  : list_copy(columns);
 	if (options->weight_column != NULL && (options->features == NIL || !arg->named))
-	{
-		LshColumn *weight = lsh_find_column(columns, options->weight_column, ROW_OWNER);
-
-		chosen = list_delete_ptr(chosen, weight);
-		arg->weight_field = weight->number - 1;
-	}
+		chosen =
+			list_delete_ptr(chosen, lsh_find_column(columns, options->weight_column, ROW_OWNER));
 	if (chosen == NIL)
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("the point has no features"),
@@ -254,12 +250,43 @@ lsh_point_unlisted_text(const LshPointArg *arg)
 }
 
 void
-lsh_point_bind(LshPointArg *arg, const LshSpace *space, LshNames *names, const char *weight_column)
+lsh_point_bind(LshPointArg *arg, const LshSpace *space, LshNames *names)
 {
 	arg->space = space;
 	arg->names = names;
-	arg->weight_name = weight_column;
+	arg->weight_name = NULL;
+	arg->field_names = NIL;
 	arg->reader = NULL;
+}
+
+void
+lsh_point_bind_weight(LshPointArg *arg, const LshOptions *options)
+{
+	ListCell *cell;
+
+	if (options->weight_column == NULL)
+		return;
+	arg->weight_name = pstrdup(options->weight_column);
+	foreach (cell, options->features)
+		arg->field_names = lappend(arg->field_names, pstrdup(lfirst(cell)));
+}
+
+bool
+lsh_point_weighs_as(const LshPointArg *arg, const LshOptions *options)
+{
+	ListCell *bound;
+	ListCell *given;
+
+	if (arg->weight_name == NULL || options->weight_column == NULL)
+		return arg->weight_name == options->weight_column;
+	if (list_length(arg->field_names) != list_length(options->features))
+		return false;
+	forboth (bound, arg->field_names, given, options->features)
+	{
+		if (strcmp(lfirst(bound), lfirst(given)) != 0)
+			return false;
+	}
+	return strcmp(arg->weight_name, options->weight_column) == 0;
 }
 
 static List *
@@ -333,29 +360,25 @@ make_reader(LshPointArg *arg)
 {
 	MemoryContext caller = MemoryContextSwitchTo(arg->reader_context);
 	const LshSpace *space = arg->space;
-	LshColumn *weight = NULL;
 	List *fields;
 	Oid *types;
 	int *positions;
 	ListCell *cell;
 
 	MemoryContextReset(arg->reader_context);
+	fields = name_fields(arg, arg->field_names);
 	if (arg->weight_name != NULL)
 	{
-		/* In an anonymous row, lsh_point_describe has found it. */
-		weight = arg->named ? lsh_find_column(arg->columns, arg->weight_name, ROW_OWNER)
-							: list_nth(arg->columns,
-									   Min(arg->weight_field, list_length(arg->columns) - 1));
+		LshColumn *weight = lsh_find_column(fields, arg->weight_name, ROW_OWNER);
+
+		fields = list_delete_ptr(fields, weight);
 		arg->weight_field = weight->number - 1;
 		arg->weight_type = lsh_weight_type(arg->weight_name, weight->type);
 	}
 	if (arg->named && space->features[0].name != NULL)
 		fields = match_by_name(arg);
 	else
-	{
-		fields = list_delete_ptr(list_copy(arg->columns), weight);
 		space = match_by_position(arg, fields);
-	}
 
 	types = palloc(sizeof(Oid) * space->nfeatures);
 	positions = palloc(sizeof(int) * space->nfeatures);

@@ -23,10 +23,18 @@ extern const bool *lsh_point_unlisted_text(const LshPointArg *arg);
 
 /*
  * Read later values as points of "space".  Call again when the space changes; it must live until
- * then.  "names" and "weight_column" may be NULL.
+ * then.  "names" may be NULL.
  */
-extern void lsh_point_bind(LshPointArg *arg, const LshSpace *space, LshNames *names,
-						   const char *weight_column);
+extern void lsh_point_bind(LshPointArg *arg, const LshSpace *space, LshNames *names);
+
+/*
+ * Right after lsh_point_bind: take weights from the field that the options name, if any.  What is
+ * needed of the options is copied to the current memory context.
+ */
+extern void lsh_point_bind_weight(LshPointArg *arg, const LshOptions *options);
+
+/* Whether these options would take weights from the same field as those that were bound. */
+extern bool lsh_point_weighs_as(const LshPointArg *arg, const LshOptions *options);
 
 /* As lsh_reader_read, from a value that is not NULL.  Returns its weight: 1, or NaN for NULL. */
 extern double lsh_point_read(LshPointArg *arg, Datum value, double *point, LshTermNote *notes);

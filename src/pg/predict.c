@@ -54,7 +54,7 @@ bind_features(FunctionCallInfo fcinfo, CallSite *site, const LshReadyModel *read
 	LshPointArg *arg = lsh_point_arg(fcinfo, POINT_ARGUMENT);
 
 	/* A copy, since the cache may drop this model while others with its features are in use. */
-	lsh_point_bind(arg, lsh_space_copy(ready->model->space), NULL, NULL);
+	lsh_point_bind(arg, lsh_space_copy(ready->model->space), NULL);
 	binding->point = palloc(sizeof(double) * ready->model->space->width);
 	MemoryContextSwitchTo(caller);
 

@@ -23,6 +23,19 @@ SELECT m::jsonb -> 'features' AS features, center
   FROM (SELECT lshsample.kmeans(ROW(a, b), 1, '{"features": ["w", "v"], "weight_column": "w"}') AS m
 		  FROM tenants WHERE tenant = 2) f, lshsample.centers(m);
 
+-- The weight is the named field with a template too, and each group may name another.
+SELECT center
+  FROM (SELECT lshsample.sketch(ROW(x, w), '{"weight_column": "f2"}',
+								lshsample.from_centers('{{0}}')) AS s
+		  FROM (VALUES (10, 1), (20, 3)) v (x, w)) f, lshsample.centers(lshsample.fit_sketch(s, 1));
+SELECT g, center
+  FROM (SELECT g, lshsample.kmeans(ROW(a, b), 1,
+				  jsonb_build_object('features', names, 'weight_column', 'w')) AS m
+		  FROM (VALUES (1, '{v,w}'::text[]), (2, '{w,v}')) o (g, names),
+			   (VALUES (1::float8, 1::numeric), (3, 7)) v (a, b)
+		 GROUP BY g) f, lshsample.centers(m) ORDER BY g;
+SELECT lshsample.sketch(ROW(), '{"weight_column": "w"}', lshsample.from_centers('{{0}}'));
+
 -- Groups that arrive mixed give what they give in order.
 SET enable_sort = off;
 SET work_mem = '1GB';
