@@ -219,5 +219,7 @@ lsh_sql_view_model(PG_FUNCTION_ARGS)
 
 	if (!model)
 		PG_RETURN_NULL();
-	return model;
+
+	/* The value may be handed to parallel workers, which cannot read a temporary TOAST table. */
+	return isAnyTempNamespace(schema) ? PointerGetDatum(PG_DETOAST_DATUM(model)) : model;
 }

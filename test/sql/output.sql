@@ -129,6 +129,17 @@ SELECT count(*) FROM lshsample.cluster('passing', '{x}', 3);
 SELECT count(cluster), lshsample.predict(lshsample.current_model('passing_clusters'), 20) FROM pg_temp.passing_clusters;
 SELECT lshsample.cluster('passing', '{x}', 3, output => 'written.lasting');
 
+-- Parallel workers can read a temporary view whose model is toasted.
+SELECT count(*) FROM lshsample.label(
+	(SELECT lshsample.from_centers(array_agg(ARRAY[sqrt(i)]), '{"features": ["x"]}') FROM generate_series(1, 500) i),
+	'points', 'pg_temp.large', options => '{"labels": "view"}');
+BEGIN;
+SET LOCAL parallel_setup_cost = 0;
+SET LOCAL min_parallel_table_scan_size = 0;
+SET LOCAL parallel_leader_participation = off;
+SELECT count(cluster) > 0 AS labelled FROM pg_temp.large;
+ROLLBACK;
+
 -- A key must identify every row.
 CREATE VIEW repeated AS SELECT least(id, 599) AS id, nullif(id, 7) AS gap, to_json(id) AS doc, x FROM points;
 SELECT lshsample.cluster('repeated', '{x}', 3, key => '{id}');
