@@ -44,7 +44,7 @@ typedef struct Output
 static Oid
 source_of(FunctionCallInfo fcinfo)
 {
-	Oid type = getBaseType(get_fn_expr_argtype(fcinfo->flinfo, 0));
+	Oid type = get_fn_expr_argtype(fcinfo->flinfo, 0);
 	Oid relid = get_typ_typrelid(type);
 
 	if (!OidIsValid(relid))

@@ -61,5 +61,10 @@ SELECT count(*), avg((item).side) BETWEEN 0.4 AND 0.6 AS fair
 
 SELECT lshsample.sample('noisy');
 
+-- Nor will a domain do, since the rows might break its constraints.
+CREATE DOMAIN nothing AS noisy CHECK (VALUE IS NULL);
+SELECT lshsample.sample(NULL::nothing);
+DROP DOMAIN nothing;
+
 DROP TABLE noisy, shops, spreads;
 DROP VIEW coins;
