@@ -101,7 +101,7 @@ collect_heaps(LshScanPlan *plan, const PlannedStmt *statement, Plan *node)
 		plan->bytes += (double) heap->blocks * BLCKSZ;
 		if (OidIsValid(relation->rd_rel->reltoastrelid))
 			plan->bytes += table_bytes(relation->rd_rel->reltoastrelid);
-		if (RelationUsesLocalBuffers(relation))
+		if (RelationUsesLocalBuffers(relation) || RelationGetParallelWorkers(relation, -1) == 0)
 			plan->parallel_safe = false;
 	}
 	table_close(relation, NoLock);

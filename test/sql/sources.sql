@@ -54,6 +54,13 @@ SET client_min_messages = debug1;
 SELECT lshsample.fit('base', '{x}', 5) IS NOT NULL AS fitted;
 RESET client_min_messages;
 
+-- A table can decline them.
+ALTER TABLE base SET (parallel_workers = 0);
+SET client_min_messages = debug1;
+SELECT lshsample.fit('base', '{x}', 5) IS NOT NULL AS fitted;
+RESET client_min_messages;
+ALTER TABLE base RESET (parallel_workers);
+
 -- The instruction set changes nothing either, and the seed does.
 SET lshsample.simd = plain;
 SELECT results(source, 0, '64MB') = result AS same FROM serial WHERE source = 'base'::regclass;
