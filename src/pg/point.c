@@ -58,6 +58,7 @@ struct LshPointArg
 	const char *weight_name;
 	List *field_names;
 	LshReader *reader; /* made when the first value is read */
+	List *literals;	   /* the row's untyped fields that the reader takes as numbers */
 	int weight_field;
 	Oid weight_type;
 };
@@ -117,6 +118,22 @@ set_shape(LshPointArg *arg, Oid type, int32 typmod)
 	MemoryContextSwitchTo(caller);
 }
 
+/* Times are not parsed: their text depends on settings, and these functions are immutable. */
+static Datum
+parse_number(const char *literal)
+{
+	char *end;
+
+	(void) strtod(literal, &end);
+	if (end == literal || end[strspn(end, " \t\r\n")] != '\0')
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+				 errmsg("\"%s\" is not a number", literal),
+				 errhint("Write a point as '{1,2}' or ROW(1, 2), and give a time its type, as in "
+						 "date '2020-01-31'.")));
+	return DirectFunctionCall1(float8in, CStringGetDatum(literal));
+}
+
 /* An untyped literal is an array, a vector in pgvector's spelling, an object, a number or a
  * category. */
 static Datum
@@ -146,7 +163,7 @@ parse_literal(const LshPointArg *arg, const char *literal, Oid *type)
 		return OidInputFunctionCall(F_ARRAY_IN, copy, FLOAT8OID, -1);
 	}
 	*type = FLOAT8OID;
-	return DirectFunctionCall1(float8in, CStringGetDatum(copy));
+	return parse_number(copy);
 }
 
 /* Set arg->values and arg->nulls. */
@@ -322,6 +339,7 @@ match_by_position(const LshPointArg *arg, List *fields)
 	bool alike = list_length(fields) == space->nfeatures;
 	LshFeature *features;
 	LshSpace *own;
+	List *untyped = NIL;
 	int arrays = 0;
 	ListCell *cell;
 
@@ -340,7 +358,10 @@ match_by_position(const LshPointArg *arg, List *fields)
 	if (arrays > 1 || space->ncat > 0 || space->nsparse > 0 || fields == NIL)
 		report_count("features", list_length(fields), space->nfeatures);
 
-	features = lsh_features_of(fields, NIL);
+	foreach (cell, fields)
+		if (((LshColumn *) lfirst(cell))->type == UNKNOWNOID)
+			untyped = lappend(untyped, lfirst(cell));
+	features = lsh_features_of(fields, untyped);
 	for (int f = 0; f < list_length(fields); f++)
 	{
 		features[f].name = NULL;
@@ -382,10 +403,19 @@ make_reader(LshPointArg *arg)
 
 	types = palloc(sizeof(Oid) * space->nfeatures);
 	positions = palloc(sizeof(int) * space->nfeatures);
+	arg->literals = NIL;
 	foreach (cell, fields)
 	{
-		types[foreach_current_index(cell)] = ((LshColumn *) lfirst(cell))->type;
-		positions[foreach_current_index(cell)] = ((LshColumn *) lfirst(cell))->number - 1;
+		const LshColumn *column = lfirst(cell);
+		int f = foreach_current_index(cell);
+
+		types[f] = column->type;
+		positions[f] = column->number - 1;
+		if (column->type == UNKNOWNOID && space->features[f].kind != LSH_CATEGORY)
+		{
+			types[f] = FLOAT8OID;
+			arg->literals = lappend_int(arg->literals, positions[f]);
+		}
 	}
 	arg->reader = lsh_reader_create(space, types, positions, arg->names);
 	MemoryContextSwitchTo(caller);
@@ -394,9 +424,15 @@ make_reader(LshPointArg *arg)
 double
 lsh_point_read(LshPointArg *arg, Datum value, double *point, LshTermNote *notes)
 {
+	ListCell *cell;
+
 	take_apart(arg, value);
 	if (arg->reader == NULL)
 		make_reader(arg);
+	foreach (cell, arg->literals)
+		if (!arg->nulls[lfirst_int(cell)])
+			arg->values[lfirst_int(cell)] =
+				parse_number(DatumGetCString(arg->values[lfirst_int(cell)]));
 	lsh_reader_read(arg->reader, arg->values, arg->nulls, point, notes);
 	if (arg->weight_name == NULL)
 		return 1;
