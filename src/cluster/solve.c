@@ -7,6 +7,16 @@
 #include "cluster/choose.h"
 #include "cluster/match.h"
 
+/* Where either side has no names, numbers are matched by position, as in predict. */
+static bool
+can_start_from(const LshSpace *given, const LshSpace *space)
+{
+	if (given->features[0].name != NULL && space->features[0].name != NULL)
+		return lsh_space_same_features(given, space);
+	return given->dims == space->dims && given->ncat == space->ncat &&
+		   given->metric == space->metric;
+}
+
 /* How many centres options->init gives, after checking that they fit the call. */
 static int
 check_given_centers(const LshSpace *space, const LshOptions *options)
@@ -14,7 +24,7 @@ check_given_centers(const LshSpace *space, const LshOptions *options)
 	const LshModel *model = options->init_model;
 	int count = model != NULL ? model->k : options->init_count;
 
-	if (model != NULL && !lsh_space_same_features(model->space, space))
+	if (model != NULL && !can_start_from(model->space, space))
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("the model in option \"init\" was fitted to other features"),
 						errhint("Use the model's features, in its order and with its metric.")));
@@ -34,11 +44,12 @@ check_given_centers(const LshSpace *space, const LshOptions *options)
 }
 
 /* Lloyd's iterations alone, so that each cluster is the one that its given centre leads to. */
-static LshClustering *
-start_from_given(LshSolver *solver, int k)
+LshClustering *
+lsh_start_from_given(LshSolver *solver)
 {
 	const LshSample *sample = solver->sample;
 	const LshOptions *options = solver->options;
+	int k = check_given_centers(sample->space, options);
 	int dims = sample->space->dims, width = sample->space->width;
 	float *centers = lsh_big_array(float, (Size) k *width);
 	double *raw = palloc0(width * sizeof(double));
@@ -64,6 +75,10 @@ start_from_given(LshSolver *solver, int k)
 
 	LshClustering *clustering = lsh_kmeans_assign(solver->kmeans, solver->weight, centers, k);
 
+	if (options->k != k)
+		lsh_kmeans_resize(solver->kmeans, solver->weight, clustering,
+						  Min(options->k, solver->points.count), &solver->random);
+
 	/* A model's centres are the means of their rows, so building it is the last step of max_iter.
 	 */
 	int steps = options->max_iter > 0 && width == dims ? options->max_iter - 1 : options->max_iter;
@@ -75,19 +90,13 @@ start_from_given(LshSolver *solver, int k)
 	return clustering;
 }
 
-LshClustering *
-lsh_start_from_given(LshSolver *solver)
-{
-	return start_from_given(solver, check_given_centers(solver->sample->space, solver->options));
-}
-
 static LshClustering *
 find_centers(LshSolver *solver, int k)
 {
 	LshClustering *clustering;
 
 	if (solver->options->init == LSH_INIT_GIVEN)
-		return start_from_given(solver, k);
+		return lsh_start_from_given(solver);
 	if (k == 0)
 	{
 		LshChoice *choice = lsh_choose(solver, NULL, 0);
@@ -107,8 +116,7 @@ find_centers(LshSolver *solver, int k)
 LshSolution *
 lsh_solve_kmeans(const LshSample *sample, const LshOptions *options)
 {
-	int k =
-		options->init == LSH_INIT_GIVEN ? check_given_centers(sample->space, options) : options->k;
+	int k = options->k;
 	LshSolver *solver = lsh_solver_create(sample, options, options->prune);
 	LshClustering *clustering = find_centers(solver, k);
 

@@ -366,6 +366,19 @@ refuse_if(bool conflict, const char *message, const char *hint)
 						errhint("%s", hint)));
 }
 
+void
+lsh_inherit_features(LshOptions *options, const LshSpace *space)
+{
+	bool inherit_kinds = options->categorical == NIL;
+
+	for (int i = 0; i < space->nfeatures && space->features[i].name != NULL; i++)
+	{
+		options->features = lappend(options->features, space->features[i].name);
+		if (inherit_kinds && space->features[i].kind == LSH_CATEGORY)
+			options->categorical = lappend(options->categorical, space->features[i].name);
+	}
+}
+
 /* Centres or a model to start from also say how many clusters there are. */
 static void
 take_k_from_init(LshOptions *options)
@@ -442,6 +455,8 @@ lsh_arguments(FunctionCallInfo fcinfo, LshCall call, LshPositions positions)
 		lsh_option_check_applies(lfirst(cell), options);
 	list_free(given);
 	take_k_from_init(options);
+	if (options->init_model != NULL && options->features == NIL && positions.features > 0)
+		lsh_inherit_features(options, options->init_model->space);
 	check_combinations(options, call);
 	return options;
 }

@@ -6,6 +6,7 @@
 #include "utils/array.h"
 
 #include "base/options.h"
+#include "sample/space.h"
 
 typedef enum LshCall
 {
@@ -28,6 +29,9 @@ typedef struct LshPositions
 
 /* A NULL argument takes its default.  Anything invalid, or idle in this call, is an error. */
 extern LshOptions *lsh_arguments(FunctionCallInfo fcinfo, LshCall call, LshPositions positions);
+
+/* Fill options->features, which is NIL, from a model's space, if that has names. */
+extern void lsh_inherit_features(LshOptions *options, const LshSpace *space);
 
 /* Raise an error that names the argument if argument "argno", counting from 0, is NULL. */
 extern void lsh_require_argument(FunctionCallInfo fcinfo, int argno, const char *name);

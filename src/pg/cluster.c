@@ -111,19 +111,6 @@ name_output(FunctionCallInfo fcinfo, int argno, Oid source, const LshOptions *op
 }
 
 static void
-inherit_features(LshOptions *options, const LshSpace *space)
-{
-	bool inherit_kinds = options->categorical == NIL;
-
-	for (int i = 0; i < space->nfeatures && space->features[i].name != NULL; i++)
-	{
-		options->features = lappend(options->features, space->features[i].name);
-		if (inherit_kinds && space->features[i].kind == LSH_CATEGORY)
-			options->categorical = lappend(options->categorical, space->features[i].name);
-	}
-}
-
-static void
 explain_inherited_features(void *unused)
 {
 	errcontext("using the features of the last run; pass \"features\" to change them");
@@ -138,7 +125,7 @@ open_source(Oid relid, LshOptions *options, const LshModel *previous)
 	ErrorContextCallback callback = {.previous = error_context_stack,
 									 .callback = explain_inherited_features};
 
-	inherit_features(options, previous->space);
+	lsh_inherit_features(options, previous->space);
 	error_context_stack = &callback;
 
 	LshSource *source = lsh_source_open(relid, options);
