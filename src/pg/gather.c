@@ -113,8 +113,7 @@ lsh_gather_use_template(LshGathering *gathering, const LshModel *model)
 	LshDesign design =
 		lsh_design_uniform(lsh_space_copy(model->space), lsh_sample_size(options, model->space));
 
-	if (options->scale != LSH_SCALE_AUTO || options->feature_weights != NIL ||
-		!isnan(options->category_weight) ||
+	if (lsh_sets_scaling(options) ||
 		(options->metric != LSH_EUCLIDEAN && options->metric != model->space->metric))
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),

@@ -23,12 +23,26 @@ lsh_sketch_value_remember(LshSketchValue *value, const LshOptions *options)
 		options->width, options->hashes, options->tables};
 }
 
+bool
+lsh_sets_scaling(const LshOptions *options)
+{
+	return options->scale != LSH_SCALE_AUTO || options->feature_weights != NIL ||
+		   !isnan(options->category_weight);
+}
+
 void
 lsh_sketch_value_recall(const LshSketchValue *value, LshOptions *options)
 {
-	options->scale = value->scale;
-	options->category_weight = value->category_weight;
-	options->feature_weights = value->feature_weights;
+	if (value->sketch->design.space->scaled && lsh_sets_scaling(options))
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("a sketch with a template takes its scaling from the template"),
+						errhint("Give those options when fitting the template.")));
+	if (options->scale == LSH_SCALE_AUTO)
+		options->scale = value->scale;
+	if (isnan(options->category_weight))
+		options->category_weight = value->category_weight;
+	if (options->feature_weights == NIL)
+		options->feature_weights = value->feature_weights;
 	options->width = value->width;
 	options->hashes = value->hashes;
 	options->tables = value->tables;

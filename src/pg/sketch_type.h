@@ -17,7 +17,10 @@ typedef struct LshSketchValue
 	int tables;
 } LshSketchValue;
 
-/* Copy those options from a call to the value, or back. */
+/* Whether a call gives an option that a template would settle. */
+extern bool lsh_sets_scaling(const LshOptions *options);
+
+/* Copy those options from a call to the value, or back to a call that does not set them itself. */
 extern void lsh_sketch_value_remember(LshSketchValue *value, const LshOptions *options);
 extern void lsh_sketch_value_recall(const LshSketchValue *value, LshOptions *options);
 
