@@ -243,14 +243,13 @@ lsh_sql_sample(PG_FUNCTION_ARGS)
 									.options = 8};
 	Oid relid = source_of(fcinfo);
 	LshOptions *options = lsh_arguments(fcinfo, LSH_CALL_SAMPLE, positions);
-	LshSource *source = lsh_source_open(relid, options);
+	LshSource *source = lsh_source_open_to_sample(relid, options);
 	Output output = {.result = (ReturnSetInfo *) fcinfo->resultinfo, .source = source};
 	bool *excluded = NULL;
 	LshSketch *sketch;
 	int size;
 
 	InitMaterializedSRF(fcinfo, 0);
-	source->whole_rows = true;
 	sketch = options->prune ? draw_pruned(source, options, &size, &excluded)
 							: lsh_sketch_source(source, options, 1, 0, &size);
 	lsh_check_skipped(source->space, &sketch->tally);

@@ -136,6 +136,14 @@ has_kind(const LshColumn *column, LshFeatureKind wanted)
 	return lsh_type_kind(column->type, &kind) && kind == wanted;
 }
 
+static bool
+is_default_feature(const LshSource *source, Relation relation, const LshColumn *column)
+{
+	return (has_kind(column, LSH_NUMBER) || has_kind(column, LSH_ARRAY)) &&
+		   column != source->weight && !list_member_ptr(source->groups, column) &&
+		   may_read(source, column) && !is_identifier(source, relation, column);
+}
+
 /* With "prefer_arrays", numbers are taken only if there is no array. */
 static List *
 default_features(const LshSource *source, Relation relation, List *categorical, bool prefer_arrays)
@@ -152,10 +160,8 @@ default_features(const LshSource *source, Relation relation, List *categorical, 
 	{
 		LshColumn *column = lfirst(cell);
 
-		if (list_member_ptr(categorical, column) ||
-			(((numbers && has_kind(column, LSH_NUMBER)) || has_kind(column, LSH_ARRAY)) &&
-			 column != source->weight && !list_member_ptr(source->groups, column) &&
-			 may_read(source, column) && !is_identifier(source, relation, column)))
+		if (list_member_ptr(categorical, column) || ((numbers || !has_kind(column, LSH_NUMBER)) &&
+													 is_default_feature(source, relation, column)))
 			taken = lappend(taken, column);
 		else
 			left = lappend(left, column);
@@ -245,17 +251,32 @@ space_of_features(const LshSource *source, List *categorical, LshMetric metric, 
 	return lsh_space_create(features, list_length(source->features), metric, missing);
 }
 
-LshSource *
-lsh_source_open(Oid relid, const LshOptions *options)
+/* A scan needs one feature.  If there is no default, this gives a column to stand in, else NIL. */
+static List *
+stand_in_feature(const LshSource *source, Relation relation)
+{
+	ListCell *cell;
+
+	foreach (cell, source->columns)
+		if (is_default_feature(source, relation, lfirst(cell)))
+			return NIL;
+	return list_truncate(list_concat_copy(source->groups, source->columns), 1);
+}
+
+static LshSource *
+open_source(Oid relid, const LshOptions *options, bool needs_features)
 {
 	Relation relation;
 	LshSource *source = begin_source(relid, options, &relation);
 	List *categorical = lsh_find_columns(source->columns, options->categorical, source->sql_name);
 	ListCell *cell;
 
-	source->features = options->features != NIL
-						   ? lsh_find_columns(source->columns, options->features, source->sql_name)
-						   : default_features(source, relation, categorical, false);
+	if (options->features != NIL)
+		source->features = lsh_find_columns(source->columns, options->features, source->sql_name);
+	else if (!needs_features && categorical == NIL)
+		source->features = categorical = stand_in_feature(source, relation);
+	if (source->features == NIL)
+		source->features = default_features(source, relation, categorical, false);
 	relation_close(relation, NoLock);
 
 	source->space = space_of_features(source, categorical, options->metric, options->missing,
@@ -264,6 +285,22 @@ lsh_source_open(Oid relid, const LshOptions *options)
 	foreach (cell, source->features)
 		source->unlisted_text[foreach_current_index(cell)] =
 			lsh_is_unlisted_text(lfirst(cell), categorical);
+	return source;
+}
+
+LshSource *
+lsh_source_open(Oid relid, const LshOptions *options)
+{
+	return open_source(relid, options, true);
+}
+
+LshSource *
+lsh_source_open_to_sample(Oid relid, const LshOptions *options)
+{
+	LshSource *source = open_source(
+		relid, options, options->prune || (options->sampler != LSH_UNIFORM && options->by == NIL));
+
+	source->whole_rows = true;
 	return source;
 }
 

@@ -40,6 +40,9 @@ typedef struct LshSource
 /* Resolve options->features, key, categorical, weight_column and by, and check the rights. */
 extern LshSource *lsh_source_open(Oid relid, const LshOptions *options);
 
+/* The same, to return whole rows.  A sampler that measures no distances needs no features. */
+extern LshSource *lsh_source_open_to_sample(Oid relid, const LshOptions *options);
+
 /*
  * The same, but to be read as points of a model's space.  Uses key, weight_column and by.  If the
  * space's features have no names, they become the source's.
