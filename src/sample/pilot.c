@@ -24,6 +24,12 @@
 /* A stratum's variance is shrunk towards the pooled one as if by this many more pilot rows. */
 #define SHRINK_ROWS 2
 
+/*
+ * A pivot's stratum claims rows as if it had at least this share of the pooled spread.  Two rows
+ * would give the mean of a heap of equal values, but pruning would take them for outliers.
+ */
+#define LEAST_PIVOT_SPREAD 0.5
+
 /* The lightest row counts as one, unless the median row would then count as more than this. */
 #define MEDIAN_UNITS 16
 
@@ -186,17 +192,19 @@ lsh_pivot_count(const LshOptions *options, int size)
 }
 
 /*
- * Set the plan's known strata and spreads from the code of each folded row.  "mean" and "square"
- * get the averages, over the rows, of their stratum's standard deviation and variance.
+ * Set the plan's known strata and spreads from the code of each folded row.  One sample row
+ * gives the mean the variance "neyman" if rows are allocated by those spreads, and "square" if in
+ * proportion.
  */
 static void
-measure_spreads(LshStrataPlan *plan, const Folded *folded, const double *codes, double *mean,
+measure_spreads(LshStrataPlan *plan, const Folded *folded, const double *codes, double *neyman,
 				double *square)
 {
 	Size dims = folded->dims;
 	double *means;
 	double *rows;
 	double pooled = 0;
+	double claims = 0;
 
 	plan->codes = palloc(sizeof(double) * folded->count);
 	memcpy(plan->codes, codes, sizeof(double) * folded->count);
@@ -220,15 +228,19 @@ measure_spreads(LshStrataPlan *plan, const Folded *folded, const double *codes, 
 	}
 	pooled /= Max(folded->count - plan->nknown, 1);
 
-	*mean = *square = 0;
+	*neyman = *square = 0;
 	for (int s = 0; s < plan->nknown; s++)
 	{
 		double variance = (plan->spreads[s] + SHRINK_ROWS * pooled) / (rows[s] - 1 + SHRINK_ROWS);
 
 		plan->spreads[s] = pooled > 0 ? sqrt(variance / pooled) : 1;
-		*mean += sqrt(variance) * rows[s] / folded->count;
+		if (plan->npivots > 0)
+			plan->spreads[s] = fmax(plan->spreads[s], LEAST_PIVOT_SPREAD);
+		claims += plan->spreads[s] * rows[s] / folded->count;
+		*neyman += variance / plan->spreads[s] * rows[s] / folded->count;
 		*square += variance * rows[s] / folded->count;
 	}
+	*neyman *= claims;
 	lsh_big_free(means);
 }
 
@@ -240,7 +252,7 @@ plan_strata(LshDesign *design, const LshSample *pilot, double rows, const LshOpt
 	double *codes = palloc(sizeof(double) * folded.count);
 	int size = design->size;
 	int32 *nearest = NULL;
-	double mean;
+	double neyman;
 	double square;
 
 	plan->allocation = options->allocation;
@@ -254,14 +266,14 @@ plan_strata(LshDesign *design, const LshSample *pilot, double rows, const LshOpt
 	}
 	for (int row = 0; row < folded.count; row++)
 		codes[row] = nearest ? nearest[row] : pilot->sketch->entries[pilot->entry[row]].group;
-	measure_spreads(plan, &folded, codes, &mean, &square);
+	measure_spreads(plan, &folded, codes, &neyman, &square);
 	free_folded(&folded);
 
 	/* Cochran, Sampling Techniques, section 5.9: the size that gives the mean this variance. */
 	if (!isnan(options->precision))
 	{
 		double error = options->precision * pilot->space->gain;
-		double per_row = options->allocation == LSH_NEYMAN ? mean * mean : square;
+		double per_row = options->allocation == LSH_NEYMAN ? neyman : square;
 
 		size =
 			(int) fmax(fmin(ceil(per_row / (error * error + square / rows)), LSH_MAX_SAMPLE_SIZE),
