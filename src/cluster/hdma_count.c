@@ -21,6 +21,13 @@
 /* A gap that falls by this factor marks the number of clusters. */
 #define CLEAR_FALL 1.5
 
+/* Running out of distinct points counts as this fall, so that a wider gap beats a lattice's step.
+ */
+#define LAST_FALL 4.0
+
+/* Cells that only cut up one mass lie up to about this many blurs apart. */
+#define TOUCHING_BLURS 1.5
+
 /* The spread where there is no such fall. */
 #define DEFAULT_SPREAD 0.4
 
@@ -102,11 +109,12 @@ count_by_fall(const Traversal *traversal, double blur)
 
 	for (int k = 2; k <= traversal->count && gaps[k - 1] >= blur; k++)
 	{
-		double after = fmax(gaps[k], blur / SAME_PLACE);
+		double after = gaps[k] > 0 ? fmax(gaps[k], blur / SAME_PLACE)
+								   : fmax(gaps[k - 1] / LAST_FALL, TOUCHING_BLURS * blur);
 
 		if (gaps[k - 1] > steepest * after)
 		{
-			steepest = after > 0 ? gaps[k - 1] / after : INFINITY;
+			steepest = gaps[k - 1] / after;
 			best = k;
 		}
 	}
