@@ -203,6 +203,9 @@ exemplars_at(Problem *problem, double price)
 	result.rows = lsh_big_array(int32, result.k);
 	memcpy(result.rows, groups.row, sizeof(int32) * result.k);
 	lsh_groups_free(&groups);
+
+	/* In a slow swing of the messages, every row of a tight cluster can be an exemplar at once. */
+	lsh_exemplars_drop_idle(&problem->sample->points, &problem->candidates, &result, price);
 	return result;
 }
 

@@ -23,6 +23,9 @@
 #define SEPARATE_SHARE 0.75
 #define SEPARATE_RATIO 0.55
 
+/* The same, for clusters so plain that they overrule the median preference of a small table. */
+#define FAR_APART_RATIO 0.3
+
 /* The share of the clusters that must be so. */
 #define SEPARATE_CLUSTERS 0.9
 
@@ -45,7 +48,7 @@ apply_balance(const LshSample *sample, double balance, double *weight)
 }
 
 static bool
-is_separate(const LshPoints *points, const LshSolution *survey)
+is_separate(const LshPoints *points, const LshSolution *survey, double ratio)
 {
 	LshPoints centers = *points;
 	LshNeighbor *near;
@@ -61,7 +64,7 @@ is_separate(const LshPoints *points, const LshSolution *survey)
 	for (int row = 0; row < points->count; row++)
 	{
 		const LshNeighbor *two = near + 2 * (Size) row;
-		bool clear = two[0].distance2 < SEPARATE_RATIO * SEPARATE_RATIO * two[1].distance2;
+		bool clear = two[0].distance2 < ratio * ratio * two[1].distance2;
 
 		surplus[two[0].row] += survey->pull[row] * (clear - SEPARATE_SHARE);
 	}
@@ -85,16 +88,31 @@ equalize_clusters(int count, LshSolution *survey)
 	lsh_big_free(mass);
 }
 
-static double *
-weights_from_survey(const LshSample *sample, const LshOptions *options, int *k)
+static LshSolution *
+take_survey(const LshSample *sample, const LshOptions *options)
 {
 	LshOptions plain = *options;
-	LshSolution *survey;
 
 	plain.algorithm = LSH_KMEANS;
 	plain.max_iter = 0;
-	survey = lsh_solve_kmeans(sample, &plain);
-	if (is_separate(&sample->points, survey))
+	return lsh_solve_kmeans(sample, &plain);
+}
+
+/* The median preference would cut even clusters that stand far apart.  0 if there are none. */
+static int
+count_far_apart(const LshSample *sample, const LshOptions *options)
+{
+	LshSolution *survey = take_survey(sample, options);
+
+	return survey->k > 1 && is_separate(&sample->points, survey, FAR_APART_RATIO) ? survey->k : 0;
+}
+
+static double *
+weights_from_survey(const LshSample *sample, const LshOptions *options, int *k)
+{
+	LshSolution *survey = take_survey(sample, options);
+
+	if (is_separate(&sample->points, survey, SEPARATE_RATIO))
 	{
 		equalize_clusters(sample->points.count, survey);
 		*k = options->k > 0 ? options->k : survey->k;
@@ -115,6 +133,8 @@ lsh_affinity_weights(const LshSample *sample, const LshOptions *options, int *k)
 	if (sample->points.count > LSH_WHOLE_BUCKET && isnan(options->preference) &&
 		isnan(options->balance))
 		return weights_from_survey(sample, options, k);
+	if (*k == 0 && isnan(options->preference))
+		*k = count_far_apart(sample, options);
 
 	noise = options->prune ? lsh_find_noise(sample, options) : NULL;
 	weight = lsh_big_array(double, sample->points.count);

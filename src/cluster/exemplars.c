@@ -14,6 +14,9 @@
 /* Each pass removes one exemplar and this share of the surplus, so a large one takes few passes. */
 #define REMOVAL_SHARE 0.125
 
+/* Messages that have truly settled leave no exemplar that saves only this share of its price. */
+#define IDLE_SHARE 0.25
+
 /* Economizing makes at most so many trials, and gives up after so many misses in a row. */
 #define ECONOMY_TRIALS 16
 #define ECONOMY_MISSES 3
@@ -39,10 +42,13 @@ lsh_nearest_exemplars(const LshPoints *points, const int32 *rows, int k, int wan
 	return nearest_rows(points, rows, k, points, wanted, exact);
 }
 
-/* Remove up to "count" exemplars, but none that a removed one's groups will fall back on. */
+/*
+ * Remove up to "count" exemplars that save less than "worth", but none that a removed one's groups
+ * will fall back on.
+ */
 static void
 remove_least_useful(const LshPoints *points, const LshGroups *groups, LshExemplars *exemplars,
-					int count)
+					int count, double worth)
 {
 	int k = exemplars->k;
 	LshNeighbor *near = nearest_rows(points, exemplars->rows, k, &groups->points, 2, true);
@@ -63,7 +69,7 @@ remove_least_useful(const LshPoints *points, const LshGroups *groups, LshExempla
 	for (int i = 0; i < k; i++)
 		keys[i] = lsh_sort_key(loss[i]);
 	order = lsh_order(keys, k);
-	for (int i = 0; i < k && count > 0; i++)
+	for (int i = 0; i < k && count > 0 && (isinf(worth) || loss[order[i]] < worth); i++)
 		if (!needed[order[i]])
 		{
 			needed[heir[order[i]]] = true;
@@ -88,7 +94,19 @@ lsh_exemplars_remove(const LshPoints *points, const LshGroups *groups, LshExempl
 {
 	while (exemplars->k > k)
 		remove_least_useful(points, groups, exemplars,
-							1 + (int) ((exemplars->k - k - 1) * REMOVAL_SHARE));
+							1 + (int) ((exemplars->k - k - 1) * REMOVAL_SHARE), INFINITY);
+}
+
+void
+lsh_exemplars_drop_idle(const LshPoints *points, const LshGroups *groups, LshExemplars *exemplars,
+						double price)
+{
+	for (int before = 0; exemplars->k > 1 && exemplars->k != before;)
+	{
+		before = exemplars->k;
+		remove_least_useful(points, groups, exemplars, 1 + (int) (before * REMOVAL_SHARE),
+							IDLE_SHARE * price);
+	}
 }
 
 static void
@@ -181,7 +199,7 @@ lsh_exemplars_economize(const LshPoints *points, const double *weight, LshExempl
 	{
 		double cost;
 
-		remove_least_useful(points, &rows, &trial, 1 + (int) (ECONOMY_SHARE * trial.k));
+		remove_least_useful(points, &rows, &trial, 1 + (int) (ECONOMY_SHARE * trial.k), INFINITY);
 		cost = polished_cost(points, weight, &trial, price);
 		misses = cost < least ? 0 : misses + 1;
 		if (cost < least)

@@ -21,6 +21,10 @@ extern LshNeighbor *lsh_nearest_exemplars(const LshPoints *points, const int32 *
 extern void lsh_exemplars_remove(const LshPoints *points, const LshGroups *groups,
 								 LshExemplars *exemplars, int k);
 
+/* Remove the exemplars that save the groups far less than their price. */
+extern void lsh_exemplars_drop_idle(const LshPoints *points, const LshGroups *groups,
+									LshExemplars *exemplars, double price);
+
 /* Remove exemplars while, once the others have moved, that lowers the cost at this price. */
 extern void lsh_exemplars_economize(const LshPoints *points, const double *weight,
 									LshExemplars *exemplars, double price);
