@@ -36,8 +36,8 @@ SELECT CASE WHEN fixtures.has_data()
 -- Long rows take the path through bytes, and overlap enough that seeds alone miss some clusters.
 SELECT fixtures.generate('topics', 12000, dims => 80, k => 60, skew => 0.5, sigma => 0.2);
 SELECT cmp_ok(whole_cost(lshsample.fit('topics', '{x}', 60, sampler => 'none'), 'topics'), '<=',
-			  (SELECT sum((lshsample.assign(truth, x)).distance ^ 2)
-				 FROM topics, lshsample.from_centers(fixtures.true_centers('topics')) AS truth),
+			  (SELECT sum((lshsample.assign(model, x)).distance ^ 2)
+				 FROM topics, lshsample.from_centers(fixtures.true_centers('topics')) AS model),
 			  'long rows cost no more than around their true centres');
 
 SELECT * FROM finish();
