@@ -19,8 +19,8 @@ typedef struct TermSums
 	uint64 key;
 	double overall;
 	double squares;
-	double within; /* the cluster at hand */
-	float present; /* the weight of its rows that have the term */
+	double within;	/* the cluster at hand */
+	double present; /* the weight of its rows that have the term */
 	char status;
 } TermSums;
 
@@ -105,7 +105,7 @@ add_rows(const Census *census, const int32 *rows, int count, bool within)
 			if (within)
 			{
 				sums->within += stands_for * value;
-				sums->present += (float) stands_for;
+				sums->present += stands_for;
 			}
 			else
 			{

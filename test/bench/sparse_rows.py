@@ -3,9 +3,8 @@
 import time
 
 import numpy as np
-from scipy.sparse import csr_matrix
-
 from harness import Bench, Labels, Table, at_least, at_most, isolated, public_set, seconds
+from scipy.sparse import csr_matrix
 
 TOPIC_WORDS = 2000
 TOPIC_SHARE = 0.4  # of a document's words; the others follow one Zipf law for all topics

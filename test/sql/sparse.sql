@@ -82,6 +82,9 @@ SELECT lshsample.buckets('{"1": 2, "3": -0.5, "10": 1}'::jsonb, 1) = lshsample.b
        lshsample.bucket('{}'::jsonb, 1) = lshsample.bucket(0, 1) AS origin,
        lshsample.cosine_buckets('{"a": 2, "bb": 4}'::jsonb, 8, 4) = lshsample.cosine_buckets('a bb:1,2'::tsvector, 8, 4) AS words;
 
+-- Stored models depend on where terms land; docs/formats.md derives it.
+SELECT lshsample.kmeans('{"7": 2, "word": 20}'::jsonb, 1, '{"reduced_dims": 18}')::jsonb #> '{clusters,0,center}' AS reduced;
+
 -- Unusable points.
 SELECT x, lshsample.predict(:'model', x) IS NULL AS unusable
   FROM unnest('{"{}", "null", "{\"a\": null}", "{\"a\": 0}", "{\"unseen\": 1}"}'::jsonb[]) AS x;
