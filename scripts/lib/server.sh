@@ -72,12 +72,14 @@ relocate_conda_server() {
 }
 
 # link_installation PG_CONFIG STAGE: complete a stage and make it the one that servers start from.
+# $LSHSAMPLE_EXTRA may name the DESTDIR of other extensions, which are added.
 link_installation() {
 	local part source
 	for part in bindir sharedir pkglibdir; do
 		source=$("$1" "--$part")
 		mkdir -p "$2$source"
 		cp -Rsn "$source/." "$2$source" 2>/dev/null || true # -n fails when it skips a file
+		[ ! -d "${LSHSAMPLE_EXTRA:-/nonexistent}$source" ] || cp -Rn "$LSHSAMPLE_EXTRA$source/." "$2$source"
 	done
 	source=$("$1" --bindir)
 	for part in postgres initdb pg_ctl; do
@@ -191,5 +193,7 @@ install_fixtures() {
 
 # has_extension NAME
 has_extension() {
-	[ -e "$("${PG_CONFIG:-pg_config}" --sharedir)/extension/$1.control" ]
+	local control
+	control=$("${PG_CONFIG:-pg_config}" --sharedir)/extension/$1.control
+	[ -e "$control" ] || [ -e "${LSHSAMPLE_EXTRA:-}$control" ]
 }

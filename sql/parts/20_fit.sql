@@ -67,6 +67,10 @@ CREATE AGGREGATE lshsample.scan_part(bytea, VARIADIC "any") (
 COMMENT ON AGGREGATE lshsample.scan_part(bytea, VARIADIC "any")
     IS 'internal: runs one part of a scan for fit, sample and evaluate';
 
+CREATE FUNCTION lshsample.scan_shard(bytea, oid, boolean, text[]) RETURNS bytea
+AS 'MODULE_PATHNAME', 'lsh_sql_scan_shard' LANGUAGE c STABLE STRICT PARALLEL UNSAFE COST 10000;
+COMMENT ON FUNCTION lshsample.scan_shard IS 'internal: runs scan_part over one shard of Citus';
+
 CREATE FUNCTION lshsample.scan_speaks(integer, boolean) RETURNS boolean
 AS 'MODULE_PATHNAME', 'lsh_sql_scan_speaks' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION lshsample.scan_speaks IS 'internal: checks that a shard can run scan_part';

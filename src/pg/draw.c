@@ -81,9 +81,8 @@ fetch_deferred_points(const LshScanPlan *plan, LshSketch *sketch)
 	lsh_big_free(entries);
 }
 
-/* Equal ids can also come from chance, so the source has the last word. */
-static void
-check_key(const LshSource *source)
+void
+lsh_check_key(const LshSource *source)
 {
 	char *key = lsh_column_list(source->key, "");
 	Datum repeated;
@@ -107,8 +106,9 @@ lsh_needs_other_ids(LshSource *source, const LshSketch *sketch)
 		return false;
 	if (source->key_given)
 	{
+		/* Equal ids can also come from chance, so the source has the last word. */
 		if (lsh_sketch_ids_repeat(sketch) || lsh_sketch_has_equal_ids(sketch))
-			check_key(source);
+			lsh_check_key(source);
 		source->plan->ids_may_repeat = false;
 		return false;
 	}

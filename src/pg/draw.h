@@ -16,9 +16,12 @@ extern LshSketch *lsh_sketch_source(LshSource *source, const LshOptions *options
 									int least, int *size);
 
 /*
- * Rows that share an id are sampled all or none.  If this scan's sketch shows many such, a key is an
- * error; without one the source is set to a surer identity, and true asks for another scan.
+ * Rows that share an id are sampled all or none.  If this scan's sketch shows many such, a key is
+ * an error; without one the source is set to a surer identity, and true asks for another scan.
  */
 extern bool lsh_needs_other_ids(LshSource *source, const LshSketch *sketch);
+
+/* Raise an error if two rows have the same key. */
+extern void lsh_check_key(const LshSource *source);
 
 #endif

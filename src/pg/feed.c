@@ -2,6 +2,8 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/datum.h"
@@ -22,11 +24,13 @@ typedef struct IdColumn
 	int column;
 	int16 length;
 	bool by_value;
+	FmgrInfo *output; /* if its bytes hold oids, which differ between servers */
 } IdColumn;
 
 struct LshRowIds
 {
 	uint64 salt;
+	MemoryContext scratch;
 	int count;
 	IdColumn columns[FLEXIBLE_ARRAY_MEMBER];
 };
@@ -114,6 +118,22 @@ lsh_layout_move(const LshLayout *layout, const int *positions, int ncolumns)
 					   layout->seed};
 }
 
+static FmgrInfo *
+output_if_local(Oid type)
+{
+	type = getBaseType(type);
+	if (type < FirstGenbkiObjectId || (get_typtype(type) == TYPTYPE_BASE && !type_is_array(type)))
+		return NULL;
+
+	FmgrInfo *output = palloc(sizeof(FmgrInfo));
+	Oid function;
+	bool is_varlena;
+
+	getTypeOutputInfo(type, &function, &is_varlena);
+	fmgr_info(function, output);
+	return output;
+}
+
 LshRowIds *
 lsh_row_ids_create(const LshLayout *layout, const Oid *types)
 {
@@ -121,6 +141,7 @@ lsh_row_ids_create(const LshLayout *layout, const Oid *types)
 	LshRowIds *ids = palloc(offsetof(LshRowIds, columns) + sizeof(IdColumn) * count);
 
 	ids->salt = lsh_hash_add(layout->seed, ID_STREAM);
+	ids->scratch = NULL;
 	ids->count = count;
 	for (int i = 0; i < count; i++)
 	{
@@ -128,6 +149,10 @@ lsh_row_ids_create(const LshLayout *layout, const Oid *types)
 
 		column->column = list_nth_int(layout->identity, i);
 		get_typlenbyval(types[column->column], &column->length, &column->by_value);
+		column->output = output_if_local(types[column->column]);
+		if (column->output != NULL && ids->scratch == NULL)
+			ids->scratch =
+				AllocSetContextCreate(CurrentMemoryContext, "lshsample id", ALLOCSET_SMALL_SIZES);
 	}
 	return ids;
 }
@@ -149,6 +174,17 @@ hash_referenced(Datum value, int length)
 	return hash;
 }
 
+static uint64
+hash_as_text(const LshRowIds *ids, FmgrInfo *output, Datum value)
+{
+	MemoryContext caller = MemoryContextSwitchTo(ids->scratch);
+	uint64 hash = hash_referenced(CStringGetDatum(OutputFunctionCall(output, value)), -2);
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(ids->scratch);
+	return hash;
+}
+
 uint64
 lsh_row_id(const LshRowIds *ids, const Datum *values, const bool *nulls, uint64 place)
 {
@@ -163,6 +199,8 @@ lsh_row_id(const LshRowIds *ids, const Datum *values, const bool *nulls, uint64 
 
 		if (nulls[column->column])
 			id = lsh_mix(~id);
+		else if (column->output != NULL)
+			id = lsh_hash_add(id, hash_as_text(ids, column->output, value));
 		else if (!column->by_value)
 			id = lsh_hash_add(id, hash_referenced(value, column->length));
 		else /* the upper bits of a narrow Datum depend on how it was made */

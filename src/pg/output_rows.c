@@ -335,9 +335,8 @@ execute_with_fresh(LshRows *rows, const char *sql)
 	SPI_unregister_relation(fresh.md.name);
 }
 
-/* The written columns from "first" up to "end", each after "prefix". */
-static char *
-columns_sql(const LshPart *part, int first, int end, const char *prefix)
+char *
+lsh_written_sql(const LshPart *part, int first, int end, const char *prefix)
 {
 	StringInfoData sql;
 
@@ -348,22 +347,21 @@ columns_sql(const LshPart *part, int first, int end, const char *prefix)
 	return sql.data;
 }
 
-/* That rows "kept" and "fresh" have one key, by the operators of the primary key's index. */
-static char *
-same_key_sql(const LshRows *rows)
+char *
+lsh_same_key_sql(const LshPart *part)
 {
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	for (int i = 0; i < rows->part->nkey; i++)
+	for (int i = 0; i < part->nkey; i++)
 	{
-		Oid type = TupleDescAttr(rows->layout, rows->positions[i])->atttypid;
+		Oid type = get_atttype(part->relid, get_attnum(part->relid, list_nth(part->written, i)));
 
 		if (i > 0)
 			appendStringInfoString(&sql, " AND ");
-		generate_operator_clause(&sql, columns_sql(rows->part, i, i + 1, "kept."), type,
+		generate_operator_clause(&sql, lsh_written_sql(part, i, i + 1, "kept."), type,
 								 lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr,
-								 columns_sql(rows->part, i, i + 1, "fresh."), type);
+								 lsh_written_sql(part, i, i + 1, "fresh."), type);
 	}
 	return sql.data;
 }
@@ -376,8 +374,8 @@ differ_sql(const LshPart *part)
 
 	return psprintf(
 		"ROW(%s)::pg_catalog.record OPERATOR(pg_catalog.*<>) ROW(%s)::pg_catalog.record",
-		columns_sql(part, part->nkey, count, "kept."),
-		columns_sql(part, part->nkey, count, "fresh."));
+		lsh_written_sql(part, part->nkey, count, "kept."),
+		lsh_written_sql(part, part->nkey, count, "fresh."));
 }
 
 void
@@ -385,7 +383,7 @@ lsh_rows_upsert(LshRows *rows, bool key_is_unique)
 {
 	const LshPart *part = rows->part;
 	int count = list_length(part->written);
-	char *all = columns_sql(part, 0, count, "");
+	char *all = lsh_written_sql(part, 0, count, "");
 	char *insert = psprintf("INSERT INTO %s (%s) SELECT %s FROM fresh", part->sql_name, all, all);
 
 	if (rows->store == NULL)
@@ -399,7 +397,7 @@ lsh_rows_upsert(LshRows *rows, bool key_is_unique)
 
 	if (!key_is_unique)
 	{
-		char *key = columns_sql(part, 0, part->nkey, "");
+		char *key = lsh_written_sql(part, 0, part->nkey, "");
 
 		execute_with_fresh(rows, psprintf("SELECT ROW(%s) FROM fresh GROUP BY %s HAVING"
 										  " pg_catalog.count(*) OPERATOR(pg_catalog.>) 1 LIMIT 1",
@@ -412,11 +410,11 @@ lsh_rows_upsert(LshRows *rows, bool key_is_unique)
 	}
 	execute_with_fresh(
 		rows, psprintf("UPDATE ONLY %s AS kept SET (%s) = ROW(%s) FROM fresh WHERE %s AND %s",
-					   part->sql_name, columns_sql(part, part->nkey, count, ""),
-					   columns_sql(part, part->nkey, count, "fresh."), same_key_sql(rows),
+					   part->sql_name, lsh_written_sql(part, part->nkey, count, ""),
+					   lsh_written_sql(part, part->nkey, count, "fresh."), lsh_same_key_sql(part),
 					   differ_sql(part)));
 	execute_with_fresh(rows, psprintf("%s WHERE NOT EXISTS (SELECT FROM ONLY %s AS kept WHERE %s)",
-									  insert, part->sql_name, same_key_sql(rows)));
+									  insert, part->sql_name, lsh_same_key_sql(part)));
 }
 
 /* The table's rows, those that row security hides included. */
@@ -449,7 +447,7 @@ check_nothing_was_hidden(LshRows *rows)
 	{
 		execute_with_fresh(rows,
 						   psprintf("SELECT FROM ONLY %s AS kept, fresh WHERE %s AND %s LIMIT 1",
-									part->sql_name, same_key_sql(rows), differ_sql(part)));
+									part->sql_name, lsh_same_key_sql(part), differ_sql(part)));
 		whole = SPI_processed == 0;
 	}
 	if (!whole)
@@ -469,7 +467,7 @@ lsh_rows_delete_others(LshRows *rows)
 		execute_with_fresh(
 			rows,
 			psprintf("DELETE FROM ONLY %s AS kept WHERE NOT EXISTS (SELECT FROM fresh WHERE %s)",
-					 part->sql_name, same_key_sql(rows)));
+					 part->sql_name, lsh_same_key_sql(part)));
 	if (check_enable_rls(part->relid, InvalidOid, true) == RLS_ENABLED)
 		check_nothing_was_hidden(rows);
 	tuplestore_end(rows->store);

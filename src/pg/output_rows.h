@@ -21,6 +21,12 @@ extern bool lsh_part_can_freeze(const LshPart *part);
 /* Make a small table that DML changed look swapped.  Needs the exclusive lock. */
 extern void lsh_part_freeze(const LshPart *part);
 
+/* The written columns from "first" up to "end", each after "prefix". */
+extern char *lsh_written_sql(const LshPart *part, int first, int end, const char *prefix);
+
+/* That rows "kept" and "fresh" have one key, by the operators of the primary key's index. */
+extern char *lsh_same_key_sql(const LshPart *part);
+
 typedef struct LshRows LshRows;
 
 /* Gather rows of the columns part->written, in that order: for a swap, or else for DML. */

@@ -22,6 +22,7 @@
 
 #include "pg/compat.h"
 #include "pg/model_type.h"
+#include "pg/output_citus.h"
 #include "pg/output_rows.h"
 #include "pg/output_shape.h"
 
@@ -415,6 +416,8 @@ lsh_part_check_shape(const LshOutput *output, LshPartKind kind, const LshShape *
 		check_can_create(output, part);
 	if (!OidIsValid(part->relid) || part->is_view)
 		return;
+	if (kind == LSH_PART_LABELS && shape->form == LSH_LABELS_TABLE)
+		lsh_citus_check_labels(part, shape);
 	if (changes_form(part, shape))
 	{
 		if (!lsh_part_can_swap(part))
@@ -450,7 +453,7 @@ create(const LshOutput *output, const LshPart *part, const LshShape *shape)
 	{
 		char *sql = view_sql(output, shape, shape->columns);
 
-		lsh_execute(sql);
+		lsh_citus_keep_local(sql);
 		lsh_execute(lsh_part_mark_sql(part, 0, fingerprint(sql, shape)));
 	}
 	else
@@ -459,6 +462,8 @@ create(const LshOutput *output, const LshPart *part, const LshShape *shape)
 		if (shape->nkey == 0)
 			set_replica_identity(part, shape);
 		lsh_execute(lsh_part_mark_sql(part, shape->nkey, all_names(shape)));
+		if (part->kind == LSH_PART_LABELS)
+			lsh_citus_colocate(output, shape);
 	}
 
 	/* Whoever happens to run, the output keeps one owner. */
@@ -478,7 +483,7 @@ update_view(const LshOutput *output, const LshPart *part, const LshShape *shape,
 	if (starts_as_written(part, mark, 1))
 		return;
 	prepare_to_change(output, part);
-	lsh_execute(sql);
+	lsh_citus_keep_local(sql);
 	lsh_execute(lsh_part_mark_sql(part, 0, mark));
 
 	/* Fails if the source reads these very labels. */

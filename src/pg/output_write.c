@@ -14,21 +14,37 @@
 
 #include "pg/checks.h"
 #include "pg/compat.h"
+#include "pg/draw.h"
 #include "pg/label.h"
 #include "pg/model_type.h"
+#include "pg/output_citus.h"
 #include "pg/output_write.h"
 #include "pg/progress.h"
 #include "pg/scan.h"
+#include "pg/shards.h"
 
-void
-lsh_query_model(const char *sql, LshModel *model)
+static void
+execute_with_model(const char *sql, LshModel *model, bool read_only)
 {
 	Oid type = lsh_type_oid("model");
 	Datum value = lsh_model_to_datum(model);
 
-	if (SPI_execute_with_args(sql, 1, &type, &value, NULL, true, 0) != SPI_OK_SELECT)
+	if (SPI_execute_with_args(sql, 1, &type, &value, NULL, read_only, 0) < 0)
 		elog(ERROR, "could not run \"%s\"", sql);
 	pfree(DatumGetPointer(value));
+}
+
+void
+lsh_query_model(const char *sql, LshModel *model)
+{
+	execute_with_model(sql, model, true);
+}
+
+static bool
+labels_are_distributed(const LshRun *run)
+{
+	return run->labels.form == LSH_LABELS_TABLE &&
+		   lsh_citus_distribution(run->output->parts[LSH_PART_LABELS].relid) != NULL;
 }
 
 /* Whether every table can change for all snapshots at once, given the locks. */
@@ -37,14 +53,15 @@ can_change_at_once(const LshRun *run)
 {
 	const LshPart *parts = run->output->parts;
 
-	return (run->labels.form != LSH_LABELS_TABLE || lsh_part_can_swap(&parts[LSH_PART_LABELS])) &&
+	return !labels_are_distributed(run) &&
+		   (run->labels.form != LSH_LABELS_TABLE || lsh_part_can_swap(&parts[LSH_PART_LABELS])) &&
 		   lsh_part_can_freeze(&parts[LSH_PART_CENTERS]) &&
 		   lsh_part_can_freeze(&parts[LSH_PART_RUNS]);
 }
 
 /*
  * Score the source, and give the model the exact figures.  Returns the labels that are still to be
- * put in place, or NULL if there are none.  All writing of labels starts here.
+ * put in place, or NULL if there are none or the workers of Citus will write them.
  */
 static LshRows *
 gather_labels(LshRun *run, bool for_swap)
@@ -56,7 +73,7 @@ gather_labels(LshRun *run, bool for_swap)
 	LshTotals *totals = lsh_totals_create(run->model, false, false);
 	LshRows *rows = NULL;
 
-	if (run->labels.form == LSH_LABELS_TABLE)
+	if (run->labels.form == LSH_LABELS_TABLE && !labels_are_distributed(run))
 	{
 		LshTally tally;
 
@@ -151,6 +168,17 @@ put_labels(const LshRun *run, LshRows *labels, bool swap)
 }
 
 static void
+label_on_workers(const LshRun *run)
+{
+	ListCell *cell;
+
+	if (run->labels.nkey > 0 && !run->source->key_is_unique)
+		lsh_check_key(run->source);
+	foreach (cell, lsh_citus_label_sql(&run->output->parts[LSH_PART_LABELS], &run->labels))
+		execute_with_model(lfirst(cell), run->model, false);
+}
+
+static void
 analyze_parts(const LshRun *run)
 {
 	for (int kind = 0; kind < LSH_PARTS; kind++)
@@ -189,6 +217,8 @@ lsh_output_write(LshRun *run)
 		lsh_rows_upsert(centers, true);
 	if (labels)
 		put_labels(run, labels, at_once);
+	else if (labels_are_distributed(run))
+		label_on_workers(run);
 	if (!swap_centers)
 		lsh_rows_delete_others(centers);
 	insert_run(run);

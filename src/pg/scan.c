@@ -2,9 +2,9 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/guc.h"
 #include "utils/memutils.h"
 
+#include "pg/scan_citus.h"
 #include "pg/scan_heap.h"
 #include "pg/scan_part.h"
 #include "pg/scan_remote.h"
@@ -29,25 +29,6 @@ scan_rows(const LshSource *source, const LshShard *shard, const LshJob *job, voi
 	lsh_feed_finish(feed);
 }
 
-/*
- * Citus would fetch every row to compute an aggregate with an internal state.  With this setting it
- * runs a subquery on each shard as it stands, in the caller's transaction.  That is wrong for most
- * aggregates, hence its notice, but one result for each shard is what we want.
- */
-static void
-scan_citus(const LshSource *source, const LshJob *job, void *state)
-{
-	int level = NewGUCNestLevel();
-	const char *messages = pstrdup(GetConfigOption("client_min_messages", false, false));
-
-	lsh_set_for_now("client_min_messages", "warning");
-	lsh_set_for_now("citus.subquery_pushdown", "on");
-	lsh_set_for_now("client_min_messages", messages);
-	lsh_part_run(psprintf("SELECT result FROM (%s) AS parts", lsh_part_query(source, NULL)),
-				 lsh_part_setup(&source->plan->layout, job, state), job, state);
-	AtEOXact_GUC(true, level);
-}
-
 void
 lsh_scan(LshSource *source, const LshJob *job, void *state)
 {
@@ -69,7 +50,7 @@ lsh_scan(LshSource *source, const LshJob *job, void *state)
 		lsh_part_run(lsh_part_query(source, NULL), lsh_part_setup(&plan->layout, job, state), job,
 					 state);
 	else if (sharding->citus)
-		scan_citus(source, job, state);
+		lsh_scan_citus(source, job, state);
 	else
 		lsh_scan_shards(source, job, state);
 }

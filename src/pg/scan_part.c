@@ -56,9 +56,8 @@ lsh_part_setup(const LshLayout *layout, const LshJob *job, void *state)
 }
 
 char *
-lsh_part_query(const LshSource *source, const LshShard *shard)
+lsh_part_query_over(const char *rows, int count)
 {
-	int count = source->plan->layout.ncolumns;
 	StringInfoData sql;
 
 	initStringInfo(&sql);
@@ -66,9 +65,14 @@ lsh_part_query(const LshSource *source, const LshShard *shard)
 					 count > MOST_ARGUMENTS ? "ROW" : "");
 	for (int i = 1; i < count; i++)
 		appendStringInfo(&sql, count > MOST_ARGUMENTS ? ", c%d" : "), (c%d", i);
-	appendStringInfo(&sql, ")) AS result FROM (%s) AS source",
-					 lsh_scan_query(source, shard, false));
+	appendStringInfo(&sql, ")) AS result FROM (%s) AS source", rows);
 	return sql.data;
+}
+
+char *
+lsh_part_query(const LshSource *source, const LshShard *shard)
+{
+	return lsh_part_query_over(lsh_scan_query(source, shard, false), source->plan->layout.ncolumns);
 }
 
 /* The column is only there so that the condition is sent to the server. */

@@ -10,6 +10,9 @@ extern bytea *lsh_part_setup(const LshLayout *layout, const LshJob *job, void *s
 /* A query that runs the job on the source or one shard.  Its $1 is the setup. */
 extern char *lsh_part_query(const LshSource *source, const LshShard *shard);
 
+/* The same over any query whose columns are c0, c1 and so on. */
+extern char *lsh_part_query_over(const char *rows, int count);
+
 /* A query that fails if the foreign table's server cannot run parts. */
 extern char *lsh_part_probe(const char *table, const char *column);
 

@@ -8,7 +8,11 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
+#include "catalog/pg_type.h"
 #include "foreign/fdwapi.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/guc.h"
 
 #include "pg/progress.h"
 #include "pg/query.h"
@@ -44,19 +48,56 @@ count_done(ShardScan *scan)
 	lsh_progress_update(++scan->done, list_length(scan->source->plan->sharding->shards));
 }
 
+/*
+ * postgres_fdw keeps back any expression on a column whose type is not built in, such as an enum, a
+ * domain or a vector.  But it sends only the column's name, and the shard looks up the type itself.
+ * So the planner is told another type, and the plan must be run only if all of it is sent.
+ */
+static bool
+hide_types(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, hide_types, context, 0);
+	if (IsA(node, Var) && ((Var *) node)->vartype >= FirstGenbkiObjectId)
+		((Var *) node)->vartype = TEXTOID;
+	return expression_tree_walker(node, hide_types, context);
+}
+
+/* A table that seems small, as one never analyzed does, could look cheaper to aggregate here. */
+static PlannedStmt *
+plan_remotely(Query *query, const char *sql, const bytea *setup)
+{
+	int level = NewGUCNestLevel();
+	PlannedStmt *statement;
+
+	lsh_set_for_now("cpu_tuple_cost", "1000");
+	lsh_set_for_now("jit", "off");
+	statement = lsh_query_plan(query, sql, setup);
+	AtEOXact_GUC(true, level);
+	return statement;
+}
+
 /* NULL if the planner would not send the whole query. */
 static Request *
 send_request(const ShardScan *scan, LshShard *shard)
 {
 	char *sql = lsh_part_query(scan->source, shard);
 	bytea *setup = setup_for(scan, shard);
-	PlannedStmt *statement = lsh_query_plan(lsh_query_analyze(sql, setup), sql, setup);
+	Query *query = lsh_query_analyze(sql, setup);
+	PlannedStmt *statement;
 	ErrorContextCallback blame;
 	Request *request;
 
+	hide_types((Node *) query, NULL);
+	lsh_shard_blame(&blame, shard);
+	statement = plan_remotely(query, sql, setup);
+	error_context_stack = blame.previous;
 	if (!IsA(statement->planTree, ForeignScan))
 	{
-		lsh_shard_read_rows(shard, "postgres_fdw does not send the scan to that server.");
+		lsh_shard_read_rows(shard, "postgres_fdw sends no scan to a server without the option, nor "
+								   "one of more than 98 columns.");
 		return NULL;
 	}
 	statement->planTree->async_capable = true;
@@ -108,9 +149,7 @@ scan_here(ShardScan *scan, const LshShard *shard)
 	count_done(scan);
 }
 
-/* ShardScan one table of each server, and the local ones meanwhile.  Returns the tables that are
- * left.
- */
+/* Scan one table of each server, and the local ones meanwhile.  Returns those that are left. */
 static List *
 scan_round(ShardScan *scan, List *shards)
 {

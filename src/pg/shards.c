@@ -15,6 +15,7 @@
 #include "utils/rel.h"
 #include "utils/resowner.h"
 #include "utils/rls.h"
+#include "utils/snapmgr.h"
 
 #include "pg/compat.h"
 #include "pg/query.h"
@@ -24,17 +25,34 @@
 static LshColumn row_address = {"ctid", SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid};
 static LshColumn table_address = {"tableoid", TableOidAttributeNumber, OIDOID, -1, InvalidOid};
 
-bool
-lsh_is_citus_distributed(Oid relid)
+static void
+read_distribution(void *context, const Datum *values, const bool *nulls)
 {
-	Datum found;
+	LshDistribution **found = context;
 
-	return OidIsValid(get_relname_relid("pg_dist_partition", PG_CATALOG_NAMESPACE)) &&
-		   lsh_query_value(
-			   psprintf(
-				   "SELECT true FROM pg_catalog.pg_dist_partition WHERE logicalrelid OPERATOR(pg_catalog.=) %u::pg_catalog.oid AND partmethod OPERATOR(pg_catalog.<>) 'n'",
-				   relid),
-			   &found);
+	*found = palloc(sizeof(LshDistribution));
+	**found = (LshDistribution){TextDatumGetCString(values[0]), DatumGetChar(values[1]) == 'h',
+								DatumGetInt32(values[2])};
+}
+
+LshDistribution *
+lsh_citus_distribution(Oid relid)
+{
+	LshDistribution *found = NULL;
+
+	if (!OidIsValid(get_relname_relid("pg_dist_partition", PG_CATALOG_NAMESPACE)))
+		return NULL;
+
+	/* The table may be newer than the run's snapshot. */
+	PushActiveSnapshot(GetLatestSnapshot());
+	lsh_query_rows(
+		psprintf("SELECT pg_catalog.column_to_column_name(logicalrelid, partkey), partmethod,"
+				 " colocationid FROM pg_catalog.pg_dist_partition WHERE partkey IS NOT NULL"
+				 " AND logicalrelid OPERATOR(pg_catalog.=) '%u'::pg_catalog.oid",
+				 relid),
+		NULL, read_distribution, &found);
+	PopActiveSnapshot();
+	return found;
 }
 
 static void
@@ -172,21 +190,39 @@ examine_shards(LshSharding *sharding, const LshSource *source)
 	sharding->address = addressed ? list_make1(&row_address) : NIL;
 }
 
+static LshSharding *
+citus_sharding(const LshSource *source, const LshDistribution *distribution)
+{
+	LshSharding *sharding = palloc0(sizeof(LshSharding));
+	ListCell *cell;
+
+	if (pg_class_aclcheck(source->relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+	{
+		ereport(NOTICE, (errmsg("reading the rows of %s over the network", source->sql_name),
+						 errhint("Grant SELECT on the table, not only on its columns.")));
+		return NULL;
+	}
+	sharding->citus = true;
+
+	/* Shards on two workers often have the same oid, but never the same distribution value. */
+	sharding->address = list_make2(&table_address, &row_address);
+	foreach (cell, source->columns)
+		if (strcmp(((LshColumn *) lfirst(cell))->name, distribution->column) == 0)
+			sharding->address = lappend(sharding->address, lfirst(cell));
+	return sharding;
+}
+
 LshSharding *
 lsh_find_sharding(const LshSource *source)
 {
 	LshSharding *sharding = palloc0(sizeof(LshSharding));
+	const LshDistribution *distribution = lsh_citus_distribution(source->relid);
 	bool remote = false;
 	bool readable = true;
 	ListCell *cell;
 
-	if (lsh_is_citus_distributed(source->relid))
-	{
-		sharding->citus = true;
-		sharding->address =
-			may_read_all(source->relid) ? list_make2(&table_address, &row_address) : NIL;
-		return sharding;
-	}
+	if (distribution != NULL)
+		return citus_sharding(source, distribution);
 	if (source->relkind == RELKIND_VIEW ||
 		(source->relkind != RELKIND_FOREIGN_TABLE && !has_subclass(source->relid)))
 		return NULL;

@@ -18,13 +18,22 @@ typedef struct LshSharding
 {
 	bool citus;	   /* Citus sends a query on the source to its shards */
 	List *shards;  /* otherwise, the LshShard to query one by one */
-	List *address; /* of LshColumn: system columns that tell a shard's rows apart, or NIL */
+	List *address; /* of LshColumn: columns that tell a shard's rows apart, or NIL */
 } LshSharding;
 
 /* NULL if the source is not sharded, or the caller may only read it as a whole. */
 extern LshSharding *lsh_find_sharding(const LshSource *source);
 
-extern bool lsh_is_citus_distributed(Oid relid);
+/* How Citus spreads a table over its workers. */
+typedef struct LshDistribution
+{
+	char *column;
+	bool by_hash;
+	int colocation; /* equal for tables whose shards lie together */
+} LshDistribution;
+
+/* NULL unless the table has a distribution column. */
+extern LshDistribution *lsh_citus_distribution(Oid relid);
 
 /* Say that the shard's rows will be read, and arrange for that. */
 extern void lsh_shard_read_rows(LshShard *shard, const char *why);

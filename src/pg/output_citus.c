@@ -1,0 +1,150 @@
+/* Labels that stay on the workers of Citus. */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/rls.h"
+
+#include "pg/output_citus.h"
+#include "pg/output_rows.h"
+#include "pg/query.h"
+#include "pg/shards.h"
+
+/* Whether the labels have the column that spreads the source.  A primary key must hold it. */
+static bool
+can_follow(const LshShape *shape, const LshDistribution *source)
+{
+	for (int i = 0; i < list_length(shape->columns) - LSH_LABEL_COLUMNS; i++)
+		if (strcmp(((LshColumn *) list_nth(shape->columns, i))->name, source->column) == 0)
+			return true;
+	return false;
+}
+
+void
+lsh_citus_colocate(const LshOutput *output, const LshShape *shape)
+{
+	const LshPart *labels = &output->parts[LSH_PART_LABELS];
+	const LshDistribution *source = lsh_citus_distribution(shape->source->relid);
+
+	if (source == NULL || !source->by_hash || isAnyTempNamespace(output->schema))
+		return;
+	if (!can_follow(shape, source))
+	{
+		ereport(NOTICE, (errmsg("reading the rows of %s over the network to label them",
+								shape->source->sql_name),
+						 errhint("To keep the labels on the workers, put column \"%s\" in the key.",
+								 source->column)));
+		return;
+	}
+
+	/* Citus refuses triggers because they see one shard.  The mark does nothing. */
+	int level = NewGUCNestLevel();
+
+	lsh_set_for_now("citus.enable_unsafe_triggers", "on");
+	lsh_execute(psprintf("SELECT pg_catalog.create_distributed_table(%s, %s, colocate_with => %s)",
+						 quote_literal_cstr(labels->sql_name), quote_literal_cstr(source->column),
+						 quote_literal_cstr(shape->source->sql_name)));
+	AtEOXact_GUC(true, level);
+}
+
+void
+lsh_citus_keep_local(const char *sql)
+{
+	const char *propagation = "citus.enable_ddl_propagation";
+	int level = NewGUCNestLevel();
+
+	/* Citus would come to the same end, but with a warning. */
+	if (GetConfigOption(propagation, true, false) != NULL)
+		lsh_set_for_now(propagation, "off");
+	lsh_execute(sql);
+	AtEOXact_GUC(true, level);
+}
+
+void
+lsh_citus_check_labels(const LshPart *labels, const LshShape *shape)
+{
+	const LshDistribution *kept = lsh_citus_distribution(labels->relid);
+
+	if (kept == NULL)
+		return;
+
+	const LshDistribution *source = lsh_citus_distribution(shape->source->relid);
+
+	if (source == NULL || source->colocation != kept->colocation ||
+		strcmp(source->column, kept->column) != 0 || !can_follow(shape, source))
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("the labels in %s cannot be colocated with %s", labels->sql_name,
+							   shape->source->sql_name),
+						errdetail("Both must be in one colocation group, and be distributed by the "
+								  "same column of the key."),
+						errhint("Drop that table, which keeps the cluster numbers, or use another "
+								"output.")));
+
+	/* Policies skip rows in silence, which would leave a mix of two runs. */
+	if (check_enable_rls(labels->relid, InvalidOid, true) == RLS_ENABLED)
+		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+						errmsg("row security keeps this run from replacing every row of %s",
+							   labels->sql_name),
+						errhint("Run as a role that bypasses it, or use another output.")));
+}
+
+/* A row is skipped if its weight is NULL or not finite, as in lsh_read_weight. */
+static char *
+usable_sql(const LshSource *source)
+{
+	if (source->weight == NULL)
+		return "true";
+
+	const char *weight = quote_identifier(source->weight->name);
+
+	switch (getBaseType(source->weight->type))
+	{
+		case FLOAT4OID:
+		case FLOAT8OID:
+		case NUMERICOID:
+			return psprintf("pg_catalog.abs(fresh.%s) OPERATOR(pg_catalog.<) 'Infinity'", weight);
+		case INTERVALOID:
+			return psprintf("pg_catalog.isfinite(fresh.%s)", weight);
+		default:
+			return psprintf("fresh.%s IS NOT NULL", weight);
+	}
+}
+
+static char *
+insert_sql(const LshPart *labels, const LshShape *shape)
+{
+	const LshSource *source = shape->source;
+	int count = list_length(labels->written);
+
+	return psprintf(
+		"INSERT INTO %s AS kept (%s)"
+		" SELECT %s, assigned.cluster, assigned.distance, assigned.is_noise IS NOT FALSE"
+		" FROM %s AS fresh LEFT JOIN LATERAL lshsample.assign($1, ROW(%s)) AS assigned"
+		" ON %s",
+		labels->sql_name, lsh_written_sql(labels, 0, count, ""),
+		lsh_written_sql(labels, 0, count - LSH_LABEL_COLUMNS, "fresh."), source->sql_name,
+		lsh_column_list(source->features, "fresh."), usable_sql(source));
+}
+
+List *
+lsh_citus_label_sql(const LshPart *labels, const LshShape *shape)
+{
+	int count = list_length(labels->written);
+	char *insert = insert_sql(labels, shape);
+
+	if (labels->nkey == 0)
+		return list_make2(psprintf("DELETE FROM %s", labels->sql_name), insert);
+	return list_make2(
+		psprintf("DELETE FROM %s AS kept WHERE NOT EXISTS (SELECT FROM %s AS fresh WHERE %s)",
+				 labels->sql_name, shape->source->sql_name, lsh_same_key_sql(labels)),
+		psprintf(
+			"%s ON CONFLICT (%s) DO UPDATE SET (%s) = ROW(%s) WHERE ROW(%s) IS DISTINCT FROM ROW(%s)",
+			insert, lsh_written_sql(labels, 0, labels->nkey, ""),
+			lsh_written_sql(labels, labels->nkey, count, ""),
+			lsh_written_sql(labels, labels->nkey, count, "excluded."),
+			lsh_written_sql(labels, labels->nkey, count, "kept."),
+			lsh_written_sql(labels, labels->nkey, count, "excluded.")));
+}

@@ -1,0 +1,105 @@
+/*
+ * Running a job on the shards of a table that Citus distributes.
+ *
+ * Citus would fetch every row to compute an aggregate with an internal state.  But under the
+ * setting subquery_pushdown it applies a subquery's LIMIT to each shard, so a query can call a
+ * function once on every shard that has rows.  That function runs the aggregate there.  Citus calls
+ * the shards at once, as the caller and in the caller's transaction.
+ */
+#include "postgres.h"
+
+#include "catalog/partition.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+
+#include "pg/query.h"
+#include "pg/scan_citus.h"
+#include "pg/scan_part.h"
+
+/* Citus wants a LIMIT on the outer query too.  This one is never reached. */
+static char *
+shards_query(const LshSource *source)
+{
+	const LshScanPlan *plan = source->plan;
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "SELECT lshsample.scan_shard($1, shard, %s, ARRAY[",
+					 source->relkind == RELKIND_PARTITIONED_TABLE ? "true" : "false");
+	for (int i = 0; i < plan->layout.ncolumns; i++)
+		appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "",
+						 quote_literal_cstr(((LshColumn *) list_nth(plan->columns, i))->name));
+	appendStringInfo(&sql, "]) FROM (SELECT tableoid FROM %s LIMIT 1) AS shards (shard) LIMIT %d",
+					 source->sql_name, PG_INT32_MAX);
+	return sql.data;
+}
+
+void
+lsh_scan_citus(const LshSource *source, const LshJob *job, void *state)
+{
+	const char *pushdown = "citus.subquery_pushdown";
+	const char *messages = pstrdup(GetConfigOption("client_min_messages", false, false));
+	int level = NewGUCNestLevel();
+
+	/* An error if Citus has lost the setting, without which only one shard would be read. */
+	(void) GetConfigOption(pushdown, false, false);
+
+	/* Its notice warns of the very effect that we want. */
+	lsh_set_for_now("client_min_messages", "warning");
+	lsh_set_for_now(pushdown, "on");
+	lsh_set_for_now("client_min_messages", messages);
+	lsh_part_run(shards_query(source), lsh_part_setup(&source->plan->layout, job, state), job,
+				 state);
+	AtEOXact_GUC(true, level);
+}
+
+static void
+keep_result(void *result, const Datum *values, const bool *nulls)
+{
+	if (!nulls[0])
+		*(bytea **) result = DatumGetByteaPCopy(values[0]);
+}
+
+/* The table that a row came from, or else its parent, as SQL. */
+static char *
+shard_name(Oid relid, bool partitioned)
+{
+	if (partitioned && get_rel_relispartition(relid))
+		relid = get_partition_parent(relid, false);
+
+	char *name = get_rel_name(relid);
+
+	if (name == NULL)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+						errmsg("relation with OID %u does not exist", relid)));
+	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), name);
+}
+
+PG_FUNCTION_INFO_V1(lsh_sql_scan_shard);
+Datum
+lsh_sql_scan_shard(PG_FUNCTION_ARGS)
+{
+	bytea *result = NULL;
+	StringInfoData rows;
+	Datum *names;
+	int count;
+
+	deconstruct_array(PG_GETARG_ARRAYTYPE_P(3), TEXTOID, -1, false, TYPALIGN_INT, &names, NULL,
+					  &count);
+	initStringInfo(&rows);
+	appendStringInfoString(&rows, "SELECT ");
+	for (int i = 0; i < count; i++)
+		appendStringInfo(&rows, "%s%s AS c%d", i > 0 ? ", " : "",
+						 quote_identifier(TextDatumGetCString(names[i])), i);
+	appendStringInfo(&rows, " FROM %s", shard_name(PG_GETARG_OID(1), PG_GETARG_BOOL(2)));
+
+	lsh_query_rows(lsh_part_query_over(rows.data, count), PG_GETARG_BYTEA_P(0), keep_result,
+				   &result);
+	if (result == NULL)
+		PG_RETURN_NULL();
+	PG_RETURN_BYTEA_P(result);
+}
