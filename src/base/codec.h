@@ -20,6 +20,19 @@ extern LshCodec *lsh_codec_from_bytes(const char *bytes, Size length, const char
 extern LshCodec *lsh_codec_to_file(BufFile *file);
 extern LshCodec *lsh_codec_from_file(BufFile *file, const char *what);
 
+/* Bytes that are fetched as they are needed.  "next" gives the following piece, never an empty one.
+ */
+typedef struct LshPieces
+{
+	const char *(*next)(struct LshPieces *pieces, Size *length);
+} LshPieces;
+
+extern LshCodec *lsh_codec_from_pieces(LshPieces *pieces, Size length, const char *what);
+
+/* Leave the remaining pieces unfetched.  False for any other codec, which must be read to its end.
+ */
+extern bool lsh_codec_skip_rest(LshCodec *codec);
+
 /* Release the codec.  When reading bytes, leftover input is an error. */
 extern void lsh_codec_finish(LshCodec *codec);
 

@@ -19,7 +19,30 @@ typedef struct ByteCodec
 	StringInfo out;
 	const char *next;
 	BufFile *file;
+
+	Size in_piece; /* bytes at "next" */
+	LshPieces *pieces;
 } ByteCodec;
+
+static void
+read_across_pieces(ByteCodec *codec, char *bytes, Size length)
+{
+	lsh_codec_require(&codec->base, length <= codec->base.available, "The value ends too soon.");
+	while (length > 0)
+	{
+		Size taken;
+
+		if (codec->in_piece == 0)
+			codec->next = codec->pieces->next(codec->pieces, &codec->in_piece);
+		taken = Min(length, codec->in_piece);
+		memcpy(bytes, codec->next, taken);
+		bytes += taken;
+		length -= taken;
+		codec->next += taken;
+		codec->in_piece -= taken;
+		codec->base.available -= taken;
+	}
+}
 
 static inline void
 move_bytes(ByteCodec *codec, char *bytes, Size length)
@@ -31,11 +54,12 @@ move_bytes(ByteCodec *codec, char *bytes, Size length)
 	else if (codec->file != NULL)
 		lsh_codec_require(&codec->base, BufFileRead(codec->file, bytes, length) == length,
 						  "The file ends too soon.");
+	else if (unlikely(length > codec->in_piece))
+		read_across_pieces(codec, bytes, length);
 	else
 	{
-		if (unlikely(length > codec->base.available))
-			lsh_codec_require(&codec->base, false, "The value ends too soon.");
 		memcpy(bytes, codec->next, length);
+		codec->in_piece -= length;
 		codec->next += length;
 		codec->base.available -= length;
 	}
@@ -205,8 +229,26 @@ lsh_codec_to_bytes(StringInfo out)
 LshCodec *
 lsh_codec_from_bytes(const char *bytes, Size length, const char *what)
 {
-	return create(
-		(ByteCodec){.base = {.reading = true, .what = what, .available = length}, .next = bytes});
+	return create((ByteCodec){.base = {.reading = true, .what = what, .available = length},
+							  .next = bytes,
+							  .in_piece = length});
+}
+
+LshCodec *
+lsh_codec_from_pieces(LshPieces *pieces, Size length, const char *what)
+{
+	return create((ByteCodec){.base = {.reading = true, .what = what, .available = length},
+							  .next = "",
+							  .pieces = pieces});
+}
+
+bool
+lsh_codec_skip_rest(LshCodec *codec)
+{
+	if (codec->format != &byte_format || ((ByteCodec *) codec)->pieces == NULL)
+		return false;
+	codec->available = ((ByteCodec *) codec)->in_piece = 0;
+	return true;
 }
 
 LshCodec *

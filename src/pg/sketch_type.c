@@ -4,6 +4,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "access/detoast.h"
 #include "common/base64.h"
 #include "libpq/pqformat.h"
 #include "utils/fmgrprotos.h"
@@ -14,6 +15,17 @@
 
 #define WHAT "lshsample sketch"
 #define FORMAT_VERSION 1
+
+/* Small enough to stay in the cache between being fetched and being read. */
+#define SLICE_BYTES (96 * 1024)
+
+typedef struct Slices
+{
+	LshPieces pieces;
+	struct varlena *stored;
+	struct varlena *current;
+	int32 offset;
+} Slices;
 
 void
 lsh_sketch_value_remember(LshSketchValue *value, const LshOptions *options)
@@ -227,16 +239,39 @@ lsh_sketch_value_to_datum(LshSketchValue *value)
 	return PointerGetDatum(pq_endtypsend(&bytes));
 }
 
+static const char *
+next_slice(LshPieces *pieces, Size *length)
+{
+	Slices *slices = (Slices *) pieces;
+
+	if (slices->current != NULL)
+		pfree(slices->current);
+	slices->current = detoast_attr_slice(slices->stored, slices->offset, SLICE_BYTES);
+	*length = VARSIZE_ANY_EXHDR(slices->current);
+	if (*length == 0)
+		elog(ERROR, "a stored sketch is shorter than its pointer says");
+	slices->offset += (int32) *length;
+	return VARDATA_ANY(slices->current);
+}
+
+/* Of a sketch in a table, a merge needs only the start: its counters and its first rows. */
 void
 lsh_sketch_value_add_datum(Datum stored, LshSketchValue *value, MemoryContext context)
 {
-	bytea *bytes = DatumGetByteaPP(stored);
-	LshCodec *codec = lsh_codec_from_bytes(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes), WHAT);
+	Slices slices = {{next_slice}, (struct varlena *) DatumGetPointer(stored), NULL, 0};
+	Size length = toast_raw_datum_size(stored) - VARHDRSZ;
+	LshCodec *codec;
 
+	if (VARATT_IS_EXTERNAL_ONDISK(slices.stored) && toast_datum_size(stored) >= length)
+		codec = lsh_codec_from_pieces(&slices.pieces, length, WHAT);
+	else /* in memory, or compressed at the user's wish */
+	{
+		bytea *bytes = DatumGetByteaPP(stored);
+
+		codec = lsh_codec_from_bytes(VARDATA_ANY(bytes), length, WHAT);
+	}
 	lsh_sketch_value_add(codec, value, context);
 	lsh_codec_finish(codec);
-	if (PointerGetDatum(bytes) != stored)
-		pfree(bytes);
 }
 
 static Datum

@@ -176,7 +176,12 @@ read_entries(LshCodec *codec, LshSketch *sketch, int count, int number_size, Lsh
 
 		/* Merging can only have raised the priority. */
 		if (entry.priority >= sketch->threshold && !lsh_entry_leads_stratum(sketch, &entry))
+		{
+			/* A stored sketch has no strata and ends with its rows, by ascending priority. */
+			if (lsh_codec_skip_rest(codec))
+				break;
 			continue;
+		}
 		if (number_size == sizeof(float))
 			LSH_KERNEL(lsh_widen)(floats, space->width, point);
 		lsh_codec_require(codec, is_valid_point(space, point, names), "A row is not usable.");
