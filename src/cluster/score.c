@@ -360,15 +360,3 @@ lsh_score_cluster(LshScorer *scorer, double *point)
 {
 	return cluster_of(scorer, anchor_of(scorer, point, place(scorer, point, 1)));
 }
-
-void
-lsh_score_clusters(LshScorer *scorer, double *points, int count, int *clusters)
-{
-	Size width = scorer->model->space->width;
-
-	for (int first = 0; first < count; first += LSH_BATCH_ROWS)
-		find_anchors(scorer, points + first * width, Min(LSH_BATCH_ROWS, count - first),
-					 clusters + first);
-	for (int row = 0; row < count; row++)
-		clusters[row] = cluster_of(scorer, clusters[row]);
-}

@@ -40,9 +40,6 @@ extern void lsh_scorer_flag_only(LshScorer *scorer);
 /* Only the cluster of one point. */
 extern int lsh_score_cluster(LshScorer *scorer, double *point);
 
-/* The same, for many: "clusters" gets indexes, or -1. */
-extern void lsh_score_clusters(LshScorer *scorer, double *points, int count, int *clusters);
-
 /*
  * From now on, scoring up to "rows" points neither allocates, reports nor checks for interrupts,
  * so one thread at a time may do it.

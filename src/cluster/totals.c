@@ -153,12 +153,6 @@ scorer_of(LshTotals *totals)
 }
 
 void
-lsh_totals_detach(LshTotals *totals, int rows)
-{
-	lsh_scorer_detach(scorer_of(totals), rows);
-}
-
-void
 lsh_totals_add(LshTotals *totals, LshBatch *batch, LshAssignment *results)
 {
 	LshAssignment own_results[LSH_BATCH_ROWS];

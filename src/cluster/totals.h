@@ -15,9 +15,6 @@ extern LshTotals *lsh_totals_create(const LshModel *model, bool means, bool prun
  */
 extern void lsh_totals_add(LshTotals *totals, LshBatch *batch, LshAssignment *results);
 
-/* From now on lsh_totals_add may run in a thread, as after lsh_scorer_detach. */
-extern void lsh_totals_detach(LshTotals *totals, int rows);
-
 /* Add a row that is already scored and stands for "rows" rows.  Not for totals with means. */
 extern void lsh_totals_count(LshTotals *totals, const LshAssignment *result, double weight,
 							 double rows);

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/random.h"
 #include "kernel/hash.h"
+#include "kernel/mix.h"
 #include "kernel/nearest_lanes.h"
 #include "kernel/rows.h"
 

@@ -13,6 +13,7 @@
 
 #include "base/memory.h"
 #include "cluster/contingency.h"
+#include "pg/aggregate_state.h"
 #include "pg/compat.h"
 
 #define FIRST_LABELS 8
@@ -140,16 +141,6 @@ add_pair(Agreement *state, Datum first, Datum second, int64 count)
 	lsh_contingency_add(state->table, cell);
 }
 
-static MemoryContext
-aggregate_context(FunctionCallInfo fcinfo)
-{
-	MemoryContext context;
-
-	if (!AggCheckCallContext(fcinfo, &context))
-		elog(ERROR, "aggregate support function called outside an aggregate");
-	return context;
-}
-
 PG_FUNCTION_INFO_V1(lsh_sql_agreement_add);
 Datum
 lsh_sql_agreement_add(PG_FUNCTION_ARGS)
@@ -159,7 +150,7 @@ lsh_sql_agreement_add(PG_FUNCTION_ARGS)
 	/* Arguments whose collations conflict have none in common, and are compared bytewise. */
 	if (state == NULL)
 		state =
-			create_agreement(aggregate_context(fcinfo), get_fn_expr_argtype(fcinfo->flinfo, 1),
+			create_agreement(lsh_aggregate_context(fcinfo), get_fn_expr_argtype(fcinfo->flinfo, 1),
 							 get_fn_expr_argtype(fcinfo->flinfo, 2),
 							 OidIsValid(PG_GET_COLLATION()) ? PG_GET_COLLATION() : C_COLLATION_OID);
 	if (!PG_ARGISNULL(1) && !PG_ARGISNULL(2))
@@ -176,12 +167,10 @@ lsh_sql_agreement_combine(PG_FUNCTION_ARGS)
 	LshCell *cells;
 	int count;
 
-	if (part == NULL && state == NULL)
-		PG_RETURN_NULL();
 	if (part == NULL)
-		PG_RETURN_POINTER(state);
+		return lsh_state_or_null(fcinfo, state);
 	if (state == NULL)
-		state = create_agreement(aggregate_context(fcinfo), part->sides[0].type->type_id,
+		state = create_agreement(lsh_aggregate_context(fcinfo), part->sides[0].type->type_id,
 								 part->sides[1].type->type_id, part->sides[0].collation);
 	cells = lsh_contingency_cells(part->table, &count);
 	for (int i = 0; i < count; i++)

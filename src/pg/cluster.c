@@ -222,15 +222,6 @@ PG_FUNCTION_INFO_V1(lsh_sql_cluster);
 Datum
 lsh_sql_cluster(PG_FUNCTION_ARGS)
 {
-	static const LshPositions positions = {.features = 2,
-										   .k = 3,
-										   .algorithm = 4,
-										   .sampler = 5,
-										   .sample_size = 6,
-										   .prune = 7,
-										   .seed = 8,
-										   .key = 9,
-										   .options = 10};
 	const int output_argument = 10;
 
 	lsh_require_argument(fcinfo, 0, "source");
@@ -239,7 +230,7 @@ lsh_sql_cluster(PG_FUNCTION_ARGS)
 	SPI_connect();
 
 	Oid source = PG_GETARG_OID(0);
-	LshOptions *options = lsh_arguments(fcinfo, LSH_CALL_CLUSTER, positions);
+	LshOptions *options = lsh_arguments(fcinfo, LSH_CALL_CLUSTER, lsh_fit_positions);
 	Oid schema;
 	char *name = name_output(fcinfo, output_argument, source, options, &schema);
 	LshRun run = {.fitted = true};

@@ -65,8 +65,8 @@ walk_indexes(LshCodec *codec, const char *name, List **indexes, int most, int nc
 	}
 }
 
-void
-lsh_layout_walk(LshCodec *codec, LshLayout *layout)
+static void
+walk_layout(LshCodec *codec, LshLayout *layout)
 {
 	const int most = MaxTupleAttributeNumber;
 
@@ -90,7 +90,7 @@ lsh_job_walk(LshCodec *codec, LshLayout *layout, const LshJob **job, void **stat
 		number++;
 	lsh_codec_int(codec, "job", &number, 0, lengthof(jobs) - 1);
 	*job = jobs[number];
-	lsh_layout_walk(codec, layout);
+	walk_layout(codec, layout);
 	(*job)->walk_setup(codec, state);
 	lsh_codec_require(codec, list_length(layout->features) == (*job)->space(*state)->nfeatures,
 					  "Its columns do not match its features.");

@@ -16,8 +16,6 @@ typedef struct LshLayout
 	uint64 seed;
 } LshLayout;
 
-extern void lsh_layout_walk(LshCodec *codec, LshLayout *layout);
-
 /* The same layout for rows in which column i stands at positions[i]. */
 extern LshLayout lsh_layout_move(const LshLayout *layout, const int *positions, int ncolumns);
 

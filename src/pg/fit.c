@@ -20,6 +20,16 @@
  */
 #define MOST_PASSES 100
 
+const LshPositions lsh_fit_positions = {.features = 2,
+										.k = 3,
+										.algorithm = 4,
+										.sampler = 5,
+										.sample_size = 6,
+										.prune = 7,
+										.seed = 8,
+										.key = 9,
+										.options = 10};
+
 static LshSample *
 sample_of(const LshSource *source, LshSketch *sketch, int size, const LshOptions *options)
 {
@@ -101,16 +111,7 @@ PG_FUNCTION_INFO_V1(lsh_sql_fit);
 Datum
 lsh_sql_fit(PG_FUNCTION_ARGS)
 {
-	const LshPositions positions = {.features = 2,
-									.k = 3,
-									.algorithm = 4,
-									.sampler = 5,
-									.sample_size = 6,
-									.prune = 7,
-									.seed = 8,
-									.key = 9,
-									.options = 10};
-	LshOptions *options = lsh_arguments(fcinfo, LSH_CALL_FIT, positions);
+	LshOptions *options = lsh_arguments(fcinfo, LSH_CALL_FIT, lsh_fit_positions);
 	LshModel *model;
 
 	lsh_require_argument(fcinfo, 0, "source");

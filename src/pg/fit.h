@@ -3,7 +3,11 @@
 #define LSH_FIT_H
 
 #include "cluster/model.h"
+#include "pg/arguments.h"
 #include "pg/source.h"
+
+/* The arguments that fit and cluster share. */
+extern const LshPositions lsh_fit_positions;
 
 /* A source with no usable row is an error.  A source->space that is already scaled stays so. */
 extern LshSample *lsh_draw(LshSource *source, const LshOptions *options);

@@ -16,6 +16,7 @@
 #include "utils/timestamp.h"
 
 #include "pg/output.h"
+#include "pg/query.h"
 
 /* The longest that one attempt holds up new readers. */
 #define ATTEMPT_MS 500
@@ -73,8 +74,7 @@ wait_for_lock(Oid relid, TimestampTz deadline)
 	long left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline);
 	int level = NewGUCNestLevel();
 
-	(void) set_config_option("lock_timeout", psprintf("%ld", Max(left, 1)), PGC_USERSET,
-							 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	lsh_set_for_now("lock_timeout", psprintf("%ld", Max(left, 1)));
 	LockRelationOid(relid, AccessExclusiveLock);
 
 	/* A timeout that fired as the lock came must be raised here, where it is caught. */

@@ -176,8 +176,9 @@ lsh_weight_unit(const double *weights, int count)
 	return fmax(unit, DBL_MIN);
 }
 
-int
-lsh_pivot_count(const LshOptions *options, int size)
+/* How many strata the options ask for, if they do not come from columns. */
+static int
+pivot_count(const LshOptions *options, int size)
 {
 	int usual = options->k > 0 ? PIVOTS_PER_CLUSTER * options->k : PIVOTS_WITHOUT_K;
 
@@ -259,7 +260,7 @@ plan_strata(LshDesign *design, const LshSample *pilot, double rows, const LshOpt
 	plan->most = options->sample_size > 0 ? Min(size, LSH_MAX_STRATA) : LSH_MAX_STRATA;
 	if (!design->grouped)
 	{
-		plan->npivots = Min(lsh_pivot_count(options, size), folded.count);
+		plan->npivots = Min(pivot_count(options, size), folded.count);
 		plan->pivots = palloc(sizeof(double) * plan->npivots * folded.dims);
 		memcpy(plan->pivots, folded.points, sizeof(double) * plan->npivots * folded.dims);
 		nearest = nearest_of_first(&folded, plan->npivots);

@@ -16,9 +16,6 @@ extern double lsh_pilot_width(const LshSample *pilot, uint64 seed);
 /* The weight that counts as one row, among these. */
 extern double lsh_weight_unit(const double *weights, int count);
 
-/* How many strata the options ask for, if they do not come from columns. */
-extern int lsh_pivot_count(const LshOptions *options, int size);
-
 /*
  * Complete a uniform design for options->sampler and a table of about "rows".  Returns how many
  * rows to pick: design->size as it was, unless options->precision says otherwise.

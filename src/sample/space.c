@@ -258,18 +258,6 @@ lsh_space_unscale(const LshSpace *space, const double *scaled, double *raw)
 }
 
 double
-lsh_space_distance2(const LshSpace *space, const double *a, const double *b)
-{
-	double sum = 0;
-
-	for (int i = 0; i < space->dims; i++)
-		sum += (a[i] - b[i]) * (a[i] - b[i]);
-	for (int i = space->dims; i < space->width; i++)
-		sum += a[i] != b[i] ? space->scale[i] * space->scale[i] : 0;
-	return sum;
-}
-
-double
 lsh_space_shown_distance(const LshSpace *space, double distance2)
 {
 	return space->metric == LSH_COSINE ? distance2 / 2 : sqrt(distance2);

@@ -87,9 +87,6 @@ extern int lsh_space_clean(const LshSpace *space, double *point, bool raise);
 extern void lsh_space_scale(const LshSpace *space, const double *raw, double *scaled);
 extern void lsh_space_unscale(const LshSpace *space, const double *scaled, double *raw);
 
-/* The squared distance between two scaled points. */
-extern double lsh_space_distance2(const LshSpace *space, const double *a, const double *b);
-
 /* The distance that users see for a squared one in scaled units, and back. */
 extern double lsh_space_shown_distance(const LshSpace *space, double distance2);
 extern double lsh_space_distance2_of_shown(const LshSpace *space, double shown);
