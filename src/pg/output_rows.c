@@ -290,13 +290,18 @@ void
 lsh_rows_swap(LshRows *rows)
 {
 	Oid relid = rows->part->relid;
+	Relation table = table_open(relid, NoLock);
+
+	/* To serializable transactions that read the old rows, this is a write to all of them. */
+	CheckTableForSerializableConflictIn(table);
+	TransferPredicateLocksToHeapRelation(table);
+	table_close(table, NoLock);
 
 	finish_heap_swap(relid, rows->heap, false, false, true, true, RecentXmin, ReadNextMultiXactId(),
 					 get_rel_persistence(relid));
 
 	/* Told this, autovacuum sees no dead rows from earlier DML. */
-	Relation table = table_open(relid, NoLock);
-
+	table = table_open(relid, NoLock);
 	pgstat_count_truncate(table);
 	pgstat_count_heap_insert(table, rows->count);
 	table_close(table, NoLock);
