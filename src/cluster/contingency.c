@@ -76,7 +76,7 @@ lsh_contingency_add(LshContingency *table, LshCell cell)
 	/* At each doubling of the cells, allow for the table's next two sizes being held at once. */
 	if (!found && (table->slots->members & (table->slots->members - 1)) == 0)
 		lsh_require_memory(6.0 * sizeof(Slot) * table->slots->members,
-						   "counting so many distinct pairs of labels");
+						   "so many distinct pairs of labels");
 }
 
 static int
@@ -283,7 +283,7 @@ match_cells(LshCell *cells, int count)
 	margins = margins_of(cells, count);
 	classes = margins.classes;
 	lsh_require_memory((double) sizeof(double) * margins.clusters * classes,
-					   "matching so many distinct labels");
+					   "the pairings of so many distinct labels");
 	cost = lsh_big_array(double, classes *margins.clusters);
 	for (int i = 0; i < count; i++)
 		cost[cells[i].cluster * classes + cells[i].truth] = -cells[i].count;

@@ -128,7 +128,7 @@ label_code(Labels *labels, Datum value)
 	MemoryContextSwitchTo(caller);
 	labels->bytes +=
 		2 * sizeof(Seen) + datumGetSize(entry->value, labels->type->typbyval, labels->type->typlen);
-	lsh_require_memory(labels->bytes, "counting so many distinct labels");
+	lsh_require_memory(labels->bytes, "so many distinct labels");
 	return entry->value;
 }
 

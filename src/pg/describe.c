@@ -162,7 +162,7 @@ lsh_sql_ssec(PG_FUNCTION_ARGS)
 						errdetail("Each has %d numbers, and the model's centres have %d.", dims,
 								  model->space->dims),
 						errhint("Give one row for each centre, as in '{{1,2},{3,4}}'.")));
-	lsh_require_memory((double) sizeof(double) * model->k * count, "matching so many centres");
+	lsh_require_memory((double) sizeof(double) * model->k * count, "the pairs of so many centres");
 
 	double *errors = lsh_big_array(double, (Size) model->k *count);
 	double sum = 0;
