@@ -5,6 +5,7 @@
 #include "common/shortest_dec.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -14,6 +15,7 @@
 #include "pg/category.h"
 #include "pg/compat.h"
 #include "pg/number.h"
+#include "pg/query.h"
 
 /* Printing an enum or a number is slow, so the codes of this many are remembered. */
 #define REMEMBERED 256
@@ -29,6 +31,7 @@ struct LshCategoryReader
 	Oid type;
 	LshNames *names;
 	FmgrInfo output;
+	bool ignores_settings; /* its output is the same in every session */
 	MemoryContext scratch;
 	Remembered *remembered; /* for types passed by value */
 };
@@ -61,6 +64,9 @@ lsh_category_reader(Oid type, LshNames *names)
 		return reader;
 	getTypeOutputInfo(reader->type, &output, &is_varlena);
 	fmgr_info(output, &reader->output);
+	reader->ignores_settings = lsh_is_category_type(type) || reader->type == INT2OID ||
+							   reader->type == INT4OID || reader->type == INT8OID ||
+							   reader->type == UUIDOID;
 	reader->scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "lshsample category", ALLOCSET_SMALL_SIZES);
 	if (get_typbyval(reader->type))
@@ -73,6 +79,24 @@ code_of(const LshCategoryReader *reader, const char *text, int length)
 {
 	return reader->names != NULL ? lsh_names_add(reader->names, text, length)
 								 : lsh_category_code(text, length);
+}
+
+/* Arrays, ranges, rows and the like print their parts as the session's settings say. */
+static char *
+print_with_fixed_settings(FmgrInfo *output, Datum value)
+{
+	int level = NewGUCNestLevel();
+	char *text;
+
+	lsh_set_for_now("bytea_output", "hex");
+	lsh_set_for_now("datestyle", "ISO");
+	lsh_set_for_now("extra_float_digits", "1");
+	lsh_set_for_now("intervalstyle", "postgres");
+	lsh_set_for_now("search_path", "pg_catalog");
+	lsh_set_for_now("timezone", "GMT");
+	text = OutputFunctionCall(output, value);
+	AtEOXact_GUC(true, level);
+	return text;
 }
 
 /* Like the type's output, except where that depends on a setting or differs for equal values. */
@@ -98,7 +122,8 @@ text_of(LshCategoryReader *reader, Datum value)
 		case TIMESTAMPTZOID:
 			return JsonEncodeDateTime(NULL, value, reader->type, &utc);
 		default:
-			return OutputFunctionCall(&reader->output, value);
+			return reader->ignores_settings ? OutputFunctionCall(&reader->output, value)
+											: print_with_fixed_settings(&reader->output, value);
 	}
 }
 

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "miscadmin.h"
+#include "nodes/bitmapset.h"
 
 #include "base/memory.h"
 #include "base/select.h"
@@ -236,13 +237,21 @@ find_feature(const LshSpace *space, const char *name)
 void
 lsh_apply_feature_weights(LshSpace *space, const LshOptions *options)
 {
+	Bitmapset *weighted = NULL;
 	ListCell *cell;
 
 	foreach (cell, options->feature_weights)
 	{
 		const LshFeatureWeight *weight = lfirst(cell);
-		const LshFeature *feature = &space->features[find_feature(space, weight->feature)];
+		int f = find_feature(space, weight->feature);
+		const LshFeature *feature = &space->features[f];
 
+		if (bms_is_member(f, weighted))
+			ereport(ERROR, (errcode(ERRCODE_DUPLICATE_COLUMN),
+							errmsg("feature_weights names feature \"%s\" twice",
+								   lsh_space_feature_name(space, f)),
+							errhint("Give each feature one weight.")));
+		weighted = bms_add_member(weighted, f);
 		for (int i = feature->offset; i < feature->offset + feature->length; i++)
 			space->scale[i] = fmin(space->scale[i] * sqrt(weight->weight), DBL_MAX);
 	}

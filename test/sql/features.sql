@@ -75,6 +75,21 @@ SELECT lshsample.predict(:'model', ROW(1, 2, 3));
 SELECT lshsample.predict(:'model', ARRAY[1, 2, 3]);
 SELECT lshsample.predict(:'model', ROW(1, 'two'::text));
 
-DROP TABLE one, log, site, loaded;
+-- A category of any type is the same under other settings.
+CREATE TABLE printed AS
+SELECT int4send(i % 2) AS bytes, ARRAY[timestamptz '2020-01-01 00:00+00' + i % 2 * interval '1 day'] AS times
+  FROM generate_series(1, 40) i;
+SELECT lshsample.fit('printed', '{bytes,times}', 2, options => '{"categorical": ["bytes", "times"]}') AS model \gset
+BEGIN;
+SET LOCAL bytea_output = escape;
+SET LOCAL timezone = 'Asia/Tokyo';
+SET LOCAL datestyle = German;
+SELECT count(DISTINCT cluster) AS clusters, max(distance) FROM printed p, lshsample.assign(:'model', p);
+ROLLBACK;
+
+-- A feature takes one weight, in whatever letter case.
+SELECT lshsample.kmeans(p, 1, '{"feature_weights": {"a": 2, "A": 3}}') FROM (VALUES (1)) AS p (a);
+
+DROP TABLE printed, one, log, site, loaded;
 DROP FUNCTION center_of;
 DROP TYPE level, mood;
