@@ -206,10 +206,23 @@ lsh_creation_schema(char *schema)
 	return RangeVarGetCreationNamespace(makeRangeVar(schema, "", -1));
 }
 
+static RangeVar *
+parse_name(text *argument)
+{
+	char *name = text_to_cstring(argument);
+	List *parts;
+
+	if (!SplitIdentifierString(pstrdup(name), '.', &parts) || parts == NIL)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_NAME), errmsg("\"%s\" is not a table name", name),
+						errhint("Write it as in SQL, with double quotes around a name that has "
+								"blanks, as in 'results.\"My Clusters\"'.")));
+	return makeRangeVarFromNameList(textToQualifiedNameList(argument));
+}
+
 char *
 lsh_output_parse(text *argument, Oid *schema)
 {
-	RangeVar *name = makeRangeVarFromNameList(textToQualifiedNameList(argument));
+	RangeVar *name = parse_name(argument);
 
 	*schema = name->schemaname ? RangeVarGetCreationNamespace(name) : InvalidOid;
 	return name->relname;
@@ -218,7 +231,7 @@ lsh_output_parse(text *argument, Oid *schema)
 Oid
 lsh_output_find(text *argument, bool missing_ok, char **name)
 {
-	RangeVar *given = makeRangeVarFromNameList(textToQualifiedNameList(argument));
+	RangeVar *given = parse_name(argument);
 	List *schemas;
 	ListCell *cell;
 
