@@ -75,6 +75,16 @@ is_separate(const LshPoints *points, const LshSolution *survey, double ratio)
 	return separate >= SEPARATE_CLUSTERS * survey->k;
 }
 
+/* A category that varies within all clusters lengthens every distance, and hides their gaps. */
+static bool
+stands_apart(const LshPoints *points, const LshSolution *survey, double ratio)
+{
+	LshPoints numbers = lsh_without_mismatch(points);
+
+	return is_separate(points, survey, ratio) ||
+		   (points->ncat > 0 && points->dims > 0 && is_separate(&numbers, survey, ratio));
+}
+
 static void
 equalize_clusters(int count, LshSolution *survey)
 {
@@ -104,7 +114,7 @@ count_far_apart(const LshSample *sample, const LshOptions *options)
 {
 	LshSolution *survey = take_survey(sample, options);
 
-	return survey->k > 1 && is_separate(&sample->points, survey, FAR_APART_RATIO) ? survey->k : 0;
+	return survey->k > 1 && stands_apart(&sample->points, survey, FAR_APART_RATIO) ? survey->k : 0;
 }
 
 static double *
@@ -112,7 +122,7 @@ weights_from_survey(const LshSample *sample, const LshOptions *options, int *k)
 {
 	LshSolution *survey = take_survey(sample, options);
 
-	if (is_separate(&sample->points, survey, SEPARATE_RATIO))
+	if (stands_apart(&sample->points, survey, SEPARATE_RATIO))
 	{
 		equalize_clusters(sample->points.count, survey);
 		*k = options->k > 0 ? options->k : survey->k;

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "cluster/choose.h"
+#include "cluster/gaps.h"
 #include "cluster/groups.h"
 
 #define DEFAULT_MAX_K 128
@@ -40,6 +41,9 @@
 
 /* More repeated values than this are a lattice, and no clusters. */
 #define MOST_PURE 16
+
+/* Among more columns than this, one alone cannot keep its clusters from the others' noise. */
+#define MOST_GAP_COLUMNS 12
 
 typedef struct Search
 {
@@ -135,7 +139,7 @@ try_k(Search *search, int k, int from, bool polish)
 	if (polish)
 	{
 		lsh_solver_improve(solver, clustering);
-		lsh_prefer_categories(solver, clustering);
+		lsh_prefer_fewer_features(solver, clustering);
 	}
 	else
 		lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, ROUGH_ITERATIONS);
@@ -238,34 +242,107 @@ lsh_cluster_by_categories(LshSolver *solver, int most)
 	int k = groups.points.count;
 
 	if (k >= 2 && k <= most)
-	{
-		float *centers = lsh_label_means(points, groups.group_of, solver->weight, k);
-
-		clustering = lsh_kmeans_assign(solver->kmeans, solver->weight, centers, k);
-		lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, solver->options->max_iter);
-		lsh_big_free(centers);
-	}
+		clustering = lsh_solver_from_labels(solver, groups.group_of, k);
 	lsh_groups_free(&groups);
 	lsh_big_free(categories.values);
 	return clustering;
 }
 
-void
-lsh_prefer_categories(LshSolver *solver, LshClustering *clustering)
+/*
+ * The k clusters of the numbers alone, if every one stands apart; else NULL.  The least cost may
+ * lie elsewhere, in cutting by a category that has nothing to do with them.
+ */
+static LshClustering *
+cluster_by_numbers(const LshSolver *solver, int k)
 {
-	LshClustering *rival =
-		isnan(solver->options->balance) ? lsh_cluster_by_categories(solver, clustering->k) : NULL;
+	if (solver->points.ncat == 0 || solver->points.dims == 0 || k < 2 || k > MOST_PURE)
+		return NULL;
 
+	LshPoints numbers = lsh_without_mismatch(&solver->points);
+	LshKmeans *kmeans = lsh_kmeans_prepare(&numbers);
+	pg_prng_state random = solver->random;
+	LshClustering *clustering =
+		lsh_kmeans_seed(kmeans, solver->balanced, k, LSH_INIT_PLUS_PLUS, &random);
+
+	lsh_kmeans_lloyd(kmeans, solver->weight, clustering, ROUGH_ITERATIONS);
+	lsh_kmeans_free(kmeans);
+	if (clustering->k == k && lsh_count_separate(solver, clustering) == k)
+		return clustering;
+	lsh_clustering_free(clustering);
+	return NULL;
+}
+
+/* How many columns to search for gaps. */
+static int
+gap_columns(const LshSolver *solver)
+{
+	const LshPoints *points = &solver->points;
+
+	return points->dims > 1 && points->dims <= MOST_GAP_COLUMNS && !points->spherical ? points->dims
+																					  : 0;
+}
+
+/* Returns whether "rival", which may be NULL, took the clustering's place. */
+static bool
+take_if_shorter(const LshSolver *solver, LshClustering *clustering, LshClustering *rival)
+{
 	if (rival == NULL)
-		return;
+		return false;
 
 	LshDescriber *describer = lsh_describer_create(solver);
+	bool shorter = rival->k == clustering->k && lsh_description(describer, rival).length <
+													lsh_description(describer, clustering).length;
 
-	lsh_clustering_settle(clustering, rival,
-						  rival->k == clustering->k &&
-							  lsh_description(describer, rival).length <
-								  lsh_description(describer, clustering).length);
+	lsh_clustering_settle(clustering, rival, shorter);
 	lsh_describer_free(describer);
+	return shorter;
+}
+
+void
+lsh_prefer_fewer_features(LshSolver *solver, LshClustering *clustering)
+{
+	int k = clustering->k;
+
+	if (!isnan(solver->options->balance))
+		return;
+	if (take_if_shorter(solver, clustering, cluster_by_numbers(solver, k)))
+		lsh_clustering_settle(clustering, lsh_solver_from_labels(solver, clustering->label, k),
+							  true);
+	if (gap_columns(solver) > 0 && lsh_count_separate(solver, clustering) < k)
+		for (int column = 0; column < gap_columns(solver); column++)
+			take_if_shorter(solver, clustering, lsh_cluster_by_gaps(solver, column, k, k));
+	take_if_shorter(solver, clustering, lsh_cluster_by_categories(solver, k));
+}
+
+static void
+record_rival(Search *search, LshClustering *rival)
+{
+	if (rival == NULL)
+		return;
+	record(search, rival, true);
+	lsh_clustering_free(rival);
+}
+
+/* An idle column or category that cuts every cluster alike multiplies their number, or hides them.
+ */
+static void
+try_rivals(Search *search)
+{
+	LshSolver *solver = search->solver;
+	LshChoice *choice = search->choice;
+	int most = Min(search->max_k, MOST_PURE);
+
+	for (int k = 2; k < choice->trials[choice->best].k; k++)
+		record_rival(search, cluster_by_numbers(solver, k));
+	for (int column = 0; column < gap_columns(solver); column++)
+	{
+		int k = choice->trials[choice->best].k;
+
+		record_rival(search,
+					 lsh_cluster_by_gaps(solver, column, 2, k == 1 ? most : Min(k - 1, most)));
+	}
+	if (choice->best == 0)
+		record_rival(search, lsh_cluster_by_categories(solver, most));
 }
 
 LshChoice *
@@ -285,16 +362,7 @@ lsh_choose(LshSolver *solver, const int *ks, int nks)
 		climb(&search);
 		while (close_in(&search))
 			continue;
-
-		LshClustering *by_categories =
-			choice->best == 0 ? lsh_cluster_by_categories(solver, Min(search.max_k, MOST_PURE))
-							  : NULL;
-
-		if (by_categories != NULL)
-		{
-			record(&search, by_categories, true);
-			lsh_clustering_free(by_categories);
-		}
+		try_rivals(&search);
 	}
 	prefer_pure(choice, Min(search.max_k, MOST_PURE));
 	lsh_describer_free(search.describer);

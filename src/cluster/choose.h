@@ -33,8 +33,11 @@ extern LshChoice *lsh_choose(LshSolver *solver, const int *ks, int nks);
  */
 extern LshClustering *lsh_cluster_by_categories(LshSolver *solver, int most);
 
-/* Take those clusters instead, if they are as many and describe the rows more briefly. */
-extern void lsh_prefer_categories(LshSolver *solver, LshClustering *clustering);
+/*
+ * Take those instead, or the clusters of the numbers alone or of one column, if they are as many
+ * and describe the rows more briefly.
+ */
+extern void lsh_prefer_fewer_features(LshSolver *solver, LshClustering *clustering);
 
 /* The solver's best clustering from a trial's centres. */
 extern LshClustering *lsh_trial_improve(LshSolver *solver, const LshTrial *trial);

@@ -186,3 +186,12 @@ lsh_label_means(const LshPoints *points, const int32 *label, const double *weigh
 		set_commonest_category(points, label, weight, &means, column);
 	return means.values;
 }
+
+LshPoints
+lsh_without_mismatch(const LshPoints *points)
+{
+	LshPoints numbers = *points;
+
+	numbers.mismatch = palloc0(sizeof(float) * points->ncat);
+	return numbers;
+}

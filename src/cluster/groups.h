@@ -36,4 +36,7 @@ extern void lsh_groups_free(LshGroups *groups);
 extern float *lsh_label_means(const LshPoints *points, const int32 *label, const double *weight,
 							  int k);
 
+/* The same rows, with distances to which categories add nothing. */
+extern LshPoints lsh_without_mismatch(const LshPoints *points);
+
 #endif

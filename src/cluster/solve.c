@@ -109,7 +109,7 @@ find_centers(LshSolver *solver, int k)
 	lsh_solver_improve(solver, clustering);
 	if (lsh_solver_prune_again(solver, &clustering))
 		lsh_solver_improve(solver, clustering);
-	lsh_prefer_categories(solver, clustering);
+	lsh_prefer_fewer_features(solver, clustering);
 	return clustering;
 }
 

@@ -65,4 +65,18 @@ SELECT max(jsonb_array_length(lshsample.fit('steps', '{x,y}', algorithm => 'affi
   FROM generate_series(5, 60, 5) AS n;
 RESET client_min_messages;
 
-DROP TABLE steps, saved, words, lattice, twins;
+-- Features that have nothing to do with three plain groups neither cut nor multiply them.
+CREATE TABLE idle AS
+SELECT i % 3 AS truth, i % 3 * 10 + random() AS x, i % 3 * 10 + random() AS y,
+       random() < 0.5 AS coin, 'z' || floor(random() * 100) AS zip, random() AS blur
+  FROM generate_series(1, 1500) AS i;
+SELECT features, k, algorithm, ari > 0.99 AS found
+  FROM (VALUES ('{x,y,coin}'::text[], 3, 'kmeans'), ('{x,y,coin}', NULL, 'kmeans'),
+               ('{x,blur}', 3, 'kmeans'), ('{x,blur}', NULL, 'kmeans'),
+               ('{x,y,zip}', NULL, 'affinity')) AS calls (features, k, algorithm),
+       lshsample.evaluate(lshsample.fit('idle', features, k, algorithm), 'idle', 'truth');
+
+-- An output's name is spelt as in SQL.
+SELECT * FROM lshsample.cluster('steps', '{x}', 3, output => 'My Clusters');
+
+DROP TABLE steps, saved, words, lattice, twins, idle;
