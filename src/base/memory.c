@@ -14,6 +14,7 @@
 #include "utils/wait_event.h"
 
 #include "base/memory.h"
+#include "base/threads.h"
 
 /* Smaller arrays are too few to matter, and are not counted against the budget. */
 #define COUNTED_FROM ((Size) 64 * 1024)
@@ -22,7 +23,10 @@
 #define BUDGET_SHARE 0.7
 
 /* Zeroing and copying go by pieces of this size, so that they can be cancelled. */
-#define PIECE ((Size) 16 * 1024 * 1024)
+#define PIECE ((Size) 2 * 1024 * 1024)
+
+/* Smaller arrays mostly reuse pages that the process has touched before. */
+#define SHARED_FROM (8 * PIECE)
 
 /* Stands just before each array. */
 typedef struct Header
@@ -39,6 +43,13 @@ typedef struct Counted
 	Size bytes;
 	void *mapping;
 } Counted;
+
+typedef struct Span
+{
+	char *start;
+	Size bytes;
+	bool mapped;
+} Span;
 
 static Size resident_bytes;
 static Size mapped_bytes;
@@ -91,6 +102,23 @@ map_temporary_file(Size bytes)
 	return mapping;
 }
 
+/* The first touch of a page costs more than most of what is then done with it, so cores share that.
+ */
+static void
+prepare_piece(void *context, int piece)
+{
+	const Span *span = context;
+	char *start = span->start + piece * PIECE;
+	Size bytes = Min(PIECE, span->bytes - piece * PIECE);
+
+	if (!span->mapped)
+		memset(start, 0, bytes);
+#ifdef MADV_POPULATE_WRITE
+	else
+		(void) madvise(start, bytes, MADV_POPULATE_WRITE);
+#endif
+}
+
 static Header *
 allocate_counted(MemoryContext owner, Size bytes)
 {
@@ -101,11 +129,6 @@ allocate_counted(MemoryContext owner, Size bytes)
 	if ((double) (resident_bytes + bytes) <= BUDGET_SHARE * 1024 * maintenance_work_mem)
 	{
 		start = MemoryContextAllocHuge(own, bytes);
-		for (Size done = 0; done < bytes; done += PIECE)
-		{
-			CHECK_FOR_INTERRUPTS();
-			memset(start + done, 0, Min(PIECE, bytes - done));
-		}
 		resident_bytes += bytes;
 	}
 	else
@@ -116,6 +139,9 @@ allocate_counted(MemoryContext owner, Size bytes)
 	counted->bytes = bytes;
 	counted->callback = (MemoryContextCallback){.func = release, .arg = counted};
 	MemoryContextRegisterResetCallback(own, &counted->callback);
+	lsh_parallel_work((int) ((bytes + PIECE - 1) / PIECE),
+					  bytes >= SHARED_FROM ? (double) bytes / 2 : 0, prepare_piece,
+					  &(Span){start, bytes, counted->mapping != NULL});
 	((Header *) start)->own = own;
 	return (Header *) start;
 }

@@ -6,10 +6,14 @@
 #include "miscadmin.h"
 
 #include "base/memory.h"
+#include "base/threads.h"
 #include "kernel/rows.h"
 #include "sample/pick.h"
 #include "sample/pilot.h"
 #include "sample/scaling.h"
+
+/* About a millisecond of converting rows. */
+#define NUMBERS_PER_TASK (1 << 20)
 
 void
 lsh_sample_raw(const LshSample *sample, int row, double *raw)
@@ -24,17 +28,23 @@ lsh_sample_raw(const LshSample *sample, int row, double *raw)
 		lsh_space_clean(sample->space, raw, false);
 }
 
-void
-lsh_sample_to_working(const LshSample *sample, const double *raw, float *working)
+/* "scaled" is scratch space for a point, and may be "raw". */
+static void
+to_working(const LshSample *sample, const double *raw, double *scaled, float *working)
 {
 	const LshSpace *space = sample->space;
-	double *scaled = sample->scratch + space->width;
 
 	lsh_space_scale(space, raw, scaled);
 	LSH_KERNEL(lsh_round_to_floats)(scaled, space->gain, space->dims, working);
 	for (int c = 0; c < space->ncat; c++)
 		working[space->dims + c] = (float) lsh_codes_find(
 			sample->codes[c], sample->points.levels[c], raw[space->dims + c]);
+}
+
+void
+lsh_sample_to_working(const LshSample *sample, const double *raw, float *working)
+{
+	to_working(sample, raw, sample->scratch + sample->space->width, working);
 }
 
 void
@@ -111,6 +121,27 @@ number_categories(LshSample *sample)
 	sample->points.levels = levels;
 }
 
+static int
+rows_per_task(const LshSpace *space)
+{
+	return NUMBERS_PER_TASK / (space->width + LSH_FOLD_BLOCK);
+}
+
+static void
+convert_rows(void *context, int task)
+{
+	const LshSample *sample = context;
+	int first = task * rows_per_task(sample->space);
+	int end = Min(first + rows_per_task(sample->space), sample->points.count);
+	double point[LSH_MAX_DIMS + LSH_MAX_CATEGORY_COLUMNS];
+
+	for (int row = first; row < end; row++)
+	{
+		lsh_sample_raw(sample, row, point);
+		to_working(sample, point, point, lsh_point(&sample->points, row));
+	}
+}
+
 static void
 make_working_points(LshSample *sample)
 {
@@ -123,12 +154,7 @@ make_working_points(LshSample *sample)
 	points->spherical = space->metric == LSH_COSINE;
 	points->values = lsh_big_array(float, (Size) points->count * points->width);
 	number_categories(sample);
-	for (int row = 0; row < points->count; row++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		lsh_sample_raw(sample, row, sample->scratch);
-		lsh_sample_to_working(sample, sample->scratch, lsh_point(points, row));
-	}
+	lsh_parallel_for((points->count - 1) / rows_per_task(space) + 1, convert_rows, sample);
 }
 
 static void
