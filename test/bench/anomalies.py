@@ -89,7 +89,8 @@ def forest(rows: Rows) -> tuple[float, float]:
     def scores(jobs: int) -> Floats:
         with parallel_config("threading", n_jobs=jobs):
             model = IsolationForest(random_state=0, n_jobs=jobs).fit(points)
-            return np.negative(model.score_samples(points))
+            result: Floats = np.negative(model.score_samples(points))
+            return result
 
     time = min(median_seconds(lambda: scores(1)), median_seconds(lambda: scores(-1)))
     return float(roc_auc_score(rows.anomalous, scores(1))), time
