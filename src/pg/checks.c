@@ -121,10 +121,16 @@ unusable(const LshSpace *space)
 									   : "NULL, NaN or infinite";
 }
 
+bool
+lsh_many_skipped(int64 rows, int64 skipped)
+{
+	return (double) skipped > WARNED_SHARE * (double) (rows + skipped);
+}
+
 void
 lsh_check_skipped(const LshSpace *space, const LshTally *tally)
 {
-	if ((double) tally->skipped > WARNED_SHARE * (double) (tally->rows + tally->skipped))
+	if (lsh_many_skipped(tally->rows, tally->skipped))
 		ereport(WARNING,
 				(errmsg("skipped %lld of %lld rows, mostly because %s is %s",
 						(long long) tally->skipped, (long long) (tally->rows + tally->skipped),

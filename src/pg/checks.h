@@ -11,6 +11,8 @@
 extern void lsh_check_text_features(const LshSketch *sketch, const bool *unlisted_text,
 									double rows);
 
+extern bool lsh_many_skipped(int64 rows, int64 skipped);
+
 /* Warn if many rows were skipped, and name the main cause. */
 extern void lsh_check_skipped(const LshSpace *space, const LshTally *tally);
 

@@ -171,7 +171,11 @@ static void
 label_on_workers(const LshRun *run)
 {
 	ListCell *cell;
+	double rows;
 
+	/* The totals do not say why rows were skipped, and a pilot of shards counts every row. */
+	if (!run->fitted && lsh_many_skipped(run->model->rows, run->model->skipped))
+		lsh_check_skipped(run->model->space, &lsh_pilot_sketch(run->source, &rows)->tally);
 	if (run->labels.nkey > 0 && !run->source->key_is_unique)
 		lsh_check_key(run->source);
 	foreach (cell, lsh_citus_label_sql(&run->output->parts[LSH_PART_LABELS], &run->labels))

@@ -39,6 +39,10 @@ lsh_scan(LshSource *source, const LshJob *job, void *state)
 	bool travels = job->result_bytes == NULL || job->result_bytes(state) * RESULT_COPIES <= room;
 	ListCell *cell;
 
+	if (sharding != NULL && !travels)
+		ereport(NOTICE, (errmsg("reading the rows of %s over the network", source->sql_name),
+						 errdetail("The sample may be too large to be sent as one value."),
+						 errhint("Use a sampler, with a smaller sample_size.")));
 	if (plan->direct)
 		lsh_heap_scan(plan, job, state);
 	else if (sharding != NULL && !sharding->citus && !travels)

@@ -2,8 +2,11 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "libpq/pqformat.h"
+#include "utils/array.h"
+#include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "pg/aggregate_state.h"
@@ -15,7 +18,10 @@
  */
 #define PROTOCOL 1
 
-/* More columns than an aggregate can take are passed as one row. */
+/*
+ * More columns than an aggregate can take are passed as one row.  postgres_fdw sends no rows, so
+ * for a shard the first of them are passed as one array, if that is enough.
+ */
 #define MOST_ARGUMENTS (FUNC_MAX_ARGS - 2)
 
 typedef struct Part
@@ -26,6 +32,8 @@ typedef struct Part
 	void *state;
 	LshFeed *feed;
 	TupleDesc row; /* if the columns come as one row */
+	int packed;	   /* or how many come in an array */
+	ArrayMetaState element;
 	Datum *values;
 	bool *nulls;
 } Part;
@@ -55,24 +63,56 @@ lsh_part_setup(const LshLayout *layout, const LshJob *job, void *state)
 	return pq_endtypsend(&bytes);
 }
 
-char *
-lsh_part_query_over(const char *rows, int count)
+/* "opening" and "closing" go around the first "packed" columns. */
+static char *
+query_over(const char *rows, int count, int packed, const char *opening, char closing)
 {
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "SELECT lshsample.scan_part($1, %s(c0",
-					 count > MOST_ARGUMENTS ? "ROW" : "");
-	for (int i = 1; i < count; i++)
-		appendStringInfo(&sql, count > MOST_ARGUMENTS ? ", c%d" : "), (c%d", i);
-	appendStringInfo(&sql, ")) AS result FROM (%s) AS source", rows);
+	appendStringInfo(&sql, "SELECT lshsample.scan_part($1, %s", opening);
+	for (int i = 0; i < count; i++)
+	{
+		appendStringInfo(&sql, "%sc%d", i > 0 ? ", " : "", i);
+		if (i == packed - 1)
+			appendStringInfoChar(&sql, closing);
+	}
+	appendStringInfo(&sql, ") AS result FROM (%s) AS source", rows);
 	return sql.data;
+}
+
+char *
+lsh_part_query_over(const char *rows, int count)
+{
+	return count > MOST_ARGUMENTS ? query_over(rows, count, count, "ROW(", ')')
+								  : query_over(rows, count, 0, "", 0);
+}
+
+/* How many of the first columns one array of a built-in type can hold. */
+static int
+packable_columns(const LshScanPlan *plan)
+{
+	const Oid *types = lsh_scan_types(plan);
+	int count = 0;
+
+	if (types[0] >= FirstGenbkiObjectId || !OidIsValid(get_array_type(types[0])) ||
+		type_is_collatable(types[0]))
+		return 0;
+	while (count < plan->layout.ncolumns && types[count] == types[0])
+		count++;
+	return count;
 }
 
 char *
 lsh_part_query(const LshSource *source, const LshShard *shard)
 {
-	return lsh_part_query_over(lsh_scan_query(source, shard, false), source->plan->layout.ncolumns);
+	char *rows = lsh_scan_query(source, shard, false);
+	int count = source->plan->layout.ncolumns;
+	int packed = count > MOST_ARGUMENTS && shard != NULL ? packable_columns(source->plan) : 0;
+
+	if (packed > 0 && count - packed < MOST_ARGUMENTS)
+		return query_over(rows, count, packed, "ARRAY[", ']');
+	return lsh_part_query_over(rows, count);
 }
 
 /* The column is only there so that the condition is sent to the server. */
@@ -142,6 +182,19 @@ report_columns(void)
 }
 
 static void
+begin_array(Part *part, FunctionCallInfo fcinfo)
+{
+	ArrayMetaState *element = &part->element;
+
+	element->element_type = get_element_type(get_fn_expr_argtype(fcinfo->flinfo, 2));
+	if (!OidIsValid(element->element_type))
+		report_columns();
+	get_typlenbyvalalign(element->element_type, &element->typlen, &element->typbyval,
+						 &element->typalign);
+	part->packed = part->layout.ncolumns - (PG_NARGS() - 3);
+}
+
+static void
 begin_feed(Part *part, FunctionCallInfo fcinfo)
 {
 	int count = part->layout.ncolumns;
@@ -155,11 +208,14 @@ begin_feed(Part *part, FunctionCallInfo fcinfo)
 		part->row = lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(row),
 												HeapTupleHeaderGetTypMod(row));
 	}
-	if (count != (part->row != NULL ? part->row->natts : PG_NARGS() - 2))
+	else if (count > MOST_ARGUMENTS)
+		begin_array(part, fcinfo);
+	if (part->packed == 0 && count != (part->row != NULL ? part->row->natts : PG_NARGS() - 2))
 		report_columns();
 	for (int i = 0; i < count; i++)
-		types[i] = part->row != NULL ? TupleDescAttr(part->row, i)->atttypid
-									 : get_fn_expr_argtype(fcinfo->flinfo, i + 2);
+		types[i] = part->row != NULL  ? TupleDescAttr(part->row, i)->atttypid
+				   : i < part->packed ? part->element.element_type
+									  : get_fn_expr_argtype(fcinfo->flinfo, i + PG_NARGS() - count);
 	part->values = palloc(sizeof(Datum) * count);
 	part->nulls = palloc(sizeof(bool) * count);
 	part->feed = lsh_feed_create(&part->layout, types, part->job, part->state);
@@ -180,6 +236,20 @@ take_row_apart(Part *part, FunctionCallInfo fcinfo)
 	heap_deform_tuple(&tuple, part->row, part->values, part->nulls);
 }
 
+static void
+take_array_apart(Part *part, FunctionCallInfo fcinfo)
+{
+	ArrayType *array = PG_ARGISNULL(2) ? NULL : PG_GETARG_ARRAYTYPE_P(2);
+
+	if (array == NULL || ARR_NDIM(array) != 1 || ARR_DIMS(array)[0] != part->packed)
+		report_columns();
+
+	ArrayIterator elements = array_create_iterator(array, 0, &part->element);
+
+	for (int i = 0; i < part->packed; i++)
+		array_iterate(elements, &part->values[i], &part->nulls[i]);
+}
+
 PG_FUNCTION_INFO_V1(lsh_sql_part_step);
 Datum
 lsh_sql_part_step(PG_FUNCTION_ARGS)
@@ -196,13 +266,16 @@ lsh_sql_part_step(PG_FUNCTION_ARGS)
 		begin_feed(part, fcinfo);
 		MemoryContextSwitchTo(caller);
 	}
+	if (part->packed > 0)
+		take_array_apart(part, fcinfo);
 	if (part->row != NULL)
 		take_row_apart(part, fcinfo);
 	else
-		for (int i = 0; i < part->layout.ncolumns; i++)
+		for (int i = part->packed, shift = PG_NARGS() - part->layout.ncolumns;
+			 i < part->layout.ncolumns; i++)
 		{
-			part->values[i] = PG_GETARG_DATUM(i + 2);
-			part->nulls[i] = PG_ARGISNULL(i + 2);
+			part->values[i] = PG_GETARG_DATUM(i + shift);
+			part->nulls[i] = PG_ARGISNULL(i + shift);
 		}
 	lsh_feed_row(part->feed, part->values, part->nulls, 0);
 	PG_RETURN_POINTER(part);

@@ -96,8 +96,8 @@ send_request(const ShardScan *scan, LshShard *shard)
 	error_context_stack = blame.previous;
 	if (!IsA(statement->planTree, ForeignScan))
 	{
-		lsh_shard_read_rows(shard, "postgres_fdw sends no scan to a server without the option, nor "
-								   "one of more than 98 columns.");
+		lsh_shard_read_rows(
+			shard, "The server lacks the option, or there are too many columns of mixed types.");
 		return NULL;
 	}
 	statement->planTree->async_capable = true;

@@ -115,10 +115,17 @@ sql main "SELECT citus_move_shard_placement(shardid, nodename, 5432, '$(host wes
 	WHERE logicalrelid = 'out'::regclass AND nodename = '$(host east)' LIMIT 1" >/dev/null
 is "$(run "$cluster")" 20 'labels can be moved with their shard'
 
+sql main 'DROP TABLE out'
+is "$(run "$cluster" 'SELECT avg((out.cluster = first.cluster)::int) > 0.995 FROM out JOIN first USING (id)')" $'20\nt' \
+	'dropped labels are made again, with the same numbers'
+
 weighted='{"weight_column": "weight"}'
 is "$(run "SELECT count(*) FROM lshsample.cluster('mixed', '{c1,c2,Site,mood}', 4, options => '$weighted')")" 4 \
 	'columns, categories and weights, with empty shards'
 is "$(differing mixed_clusters mixed_here "$weighted")" 0 'their labels are right, those of skipped rows too'
+sql main 'UPDATE mixed SET c2 = NULL WHERE id % 4 = 0'
+contains "$(run "SELECT FROM lshsample.label(lshsample.current_model('mixed_clusters'), 'mixed', 'mixed_clusters')")" \
+	'mostly because "c2"' 'label warns of many skipped rows'
 
 label="SELECT count(*) FROM lshsample.label(lshsample.current_model('out'), 'bare'"
 sql main "${changes//@/bare}"

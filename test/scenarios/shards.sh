@@ -81,10 +81,12 @@ done
 agree 'the model is that of the same rows in one place' "$fit" sharded whole
 agree 'without a key, a seed gives the same model again' \
 	"SELECT md5(lshsample.fit('@', '{x}', 20, sample_size => 4000)::text)" sharded sharded
-for sampler in uniform stratified none; do
-	agree "sampler $sampler" \
-		"SELECT md5(lshsample.fit('@', '{x}', 5, sampler => '$sampler', key => '{id}')::text)" sharded whole
+by_sampler="SELECT md5(lshsample.fit('@', '{x}', 5, sampler => 'none', key => '{id}')::text)"
+for sampler in uniform stratified; do
+	agree "sampler $sampler" "${by_sampler/none/$sampler}" sharded whole
 done
+ok 'sampler none reads the rows, and says so' \
+	matches "$(run "${by_sampler/@/sharded}")" "*over the network*$(sql main "${by_sampler/@/whole}")"
 agree 'refine passes' "${fit/$keyed/$keyed, options => \'{\"refine_passes\": 2\}\'}" sharded whole
 agree 'sample' "$sample(NULL::@, '{x}', 500, key => '{id}') AS s" sharded whole
 is "$(run "SELECT count(DISTINCT (item).id), count(DISTINCT ((item).id - 1) / 10000)
@@ -109,6 +111,16 @@ shares="SELECT string_agg(round(share::numeric, 1)::text, ' ' ORDER BY share)
 	FROM lshsample.centers(lshsample.fit('@', '{b}', 2, sample_size => 2000))"
 is "$(run "${shares/@/repeated}")" '0.2 0.8' 'equal rows are told apart by their addresses'
 contains "$(run "SELECT lshsample.fit('repeated', '{b}', 2, key => '{a}')")" 'is not unique' 'a false key is refused'
+
+sql main >/dev/null "SELECT fixtures.generate('broad', 1500, dims => 120, k => 3, layout => 'columns')" \
+	'UPDATE broad SET c7 = NULL WHERE id = 9' 'CREATE VIEW whole_broad AS SELECT * FROM broad OFFSET 0' \
+	"CREATE TABLE texts AS SELECT id, to_tsvector('simple', 'topic' || truth || ' word' || id % 7) AS terms FROM plain" \
+	'CREATE VIEW whole_texts AS SELECT * FROM texts OFFSET 0'
+spread broad wide 1
+spread texts worded 1 2 3
+agree 'more columns than a function takes' \
+	"SELECT md5(lshsample.fit('@', fixtures.columns(120), 3, key => '{id}')::text)" wide whole_broad
+agree 'sparse rows' "SELECT md5(lshsample.fit('@', '{terms}', 4, $keyed)::text)" worded whole_texts
 
 on_shard 1 'CREATE VIEW seen AS SELECT * FROM various_1' 'CREATE VIEW alike AS SELECT b FROM repeated_1'
 sql main 'CREATE FOREIGN TABLE seen (c1 float8, c2 numeric) SERVER s1' 'CREATE FOREIGN TABLE alike (b int) SERVER s1'
