@@ -140,16 +140,16 @@ check_bounds(void)
 	float *gaps = positive_floats(LSH_PADDED(k)), *drift = positive_floats(LSH_PADDED(k));
 	LshOutlook *outlooks = (LshOutlook *) positive_floats(4 * k);
 	int32_t *label = some_indexes(padded, k);
+	float *upper = positive_floats(padded), *lower = positive_floats(padded);
+	int32_t *unsure = zeros(rows, sizeof(int32_t)), *changed = zeros(rows, sizeof(int32_t));
 
 	LSH_KERNEL(lsh_look_around)(gaps, drift, k, gaps[0], outlooks);
 	for (int j = 0; j < k; j++)
 		REQUIRE(drift[j] <= outlooks->near_drift || sqrtf(gaps[j]) >= outlooks->far);
 	note(LSH_KERNEL(lsh_least)(gaps, k));
 	note(LSH_KERNEL(lsh_list_within)(gaps, k, gaps[0], zeros(k, sizeof(int32_t))));
-	note(LSH_KERNEL(lsh_loosen_bounds)(outlooks, label, 0, rows, positive_floats(padded),
-									   positive_floats(padded), zeros(rows, sizeof(int32_t))));
-	note(LSH_KERNEL(lsh_list_changes)(label, some_indexes(padded, k), 0, rows,
-									  zeros(rows, sizeof(int32_t))));
+	note(LSH_KERNEL(lsh_loosen_bounds)(outlooks, label, 0, rows, upper, lower, unsure));
+	note(LSH_KERNEL(lsh_list_changes)(label, some_indexes(padded, k), 0, rows, changed));
 }
 
 static float *
@@ -372,9 +372,10 @@ check_keys(void)
 	float *panels = some_floats(padded / LSH_PANEL_LANES * stride);
 	double *point = some_doubles(dims), *sums = scratch(padded, sizeof(double));
 	uint64_t *cells = scratch(padded, sizeof(uint64_t));
+	double *offsets = some_doubles(padded);
 
 	LSH_KERNEL(lsh_key_project)(point, dims, panels, stride, count, sums);
-	LSH_KERNEL(lsh_key_cells)(sums, some_doubles(padded), some(0, 3) ? 1e5 : 1e-303, count, cells);
+	LSH_KERNEL(lsh_key_cells)(sums, offsets, some(0, 3) ? 1e5 : 1e-303, count, cells);
 	for (int at = 0; at < count; at++)
 	{
 		const float *lane = panels + at / LSH_PANEL_LANES * stride + at % LSH_PANEL_LANES;
