@@ -54,7 +54,7 @@ move_bytes(ByteCodec *codec, char *bytes, Size length)
 	else if (codec->file != NULL)
 		lsh_codec_require(&codec->base, BufFileRead(codec->file, bytes, length) == length,
 						  "The file ends too soon.");
-	else if (unlikely(length > codec->in_piece))
+	else if (unlikely(length > codec->in_piece) || codec->next == NULL)
 		read_across_pieces(codec, bytes, length);
 	else
 	{
@@ -154,7 +154,7 @@ write_string(ByteCodec *codec, char *value)
 static char *
 read_string(ByteCodec *codec)
 {
-	int32 length;
+	int32 length = 0;
 	char *stored;
 	char *value;
 
@@ -238,7 +238,6 @@ LshCodec *
 lsh_codec_from_pieces(LshPieces *pieces, Size length, const char *what)
 {
 	return create((ByteCodec){.base = {.reading = true, .what = what, .available = length},
-							  .next = "",
 							  .pieces = pieces});
 }
 

@@ -281,7 +281,8 @@ lsh_affinity_round(const LshGroups *groups, LshRound *round)
 		.bucket_bytes = bucket_bytes(Min(count, round->bucket_size)),
 	};
 
-	work.batch_size = (int) Min(BATCH_BYTES / work.bucket_bytes, count / round->bucket_size) + 1;
+	work.batch_size =
+		(int) Min(BATCH_BYTES / work.bucket_bytes, (Size) (count / round->bucket_size)) + 1;
 	work.batch = palloc(sizeof(Bucket) * work.batch_size);
 	work.matrices = lsh_big_alloc(work.batch_size, work.bucket_bytes);
 	round->leader = lsh_big_array(int32, count);

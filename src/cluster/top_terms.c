@@ -37,13 +37,13 @@ typedef struct TermSums
 #include "lib/simplehash.h"
 
 static inline void *
-sums_allocate(sums_hash *table, Size size)
+sums_allocate(sums_hash *type, Size size)
 {
 	return lsh_big_alloc(size, 1);
 }
 
 static inline void
-sums_free(sums_hash *table, void *pointer)
+sums_free(sums_hash *type, void *pointer)
 {
 	lsh_big_free(pointer);
 }
