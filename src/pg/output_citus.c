@@ -140,11 +140,9 @@ lsh_citus_label_sql(const LshPart *labels, const LshShape *shape)
 	return list_make2(
 		psprintf("DELETE FROM %s AS kept WHERE NOT EXISTS (SELECT FROM %s AS fresh WHERE %s)",
 				 labels->sql_name, shape->source->sql_name, lsh_same_key_sql(labels)),
-		psprintf(
-			"%s ON CONFLICT (%s) DO UPDATE SET (%s) = ROW(%s) WHERE ROW(%s) IS DISTINCT FROM ROW(%s)",
-			insert, lsh_written_sql(labels, 0, labels->nkey, ""),
-			lsh_written_sql(labels, labels->nkey, count, ""),
-			lsh_written_sql(labels, labels->nkey, count, "excluded."),
-			lsh_written_sql(labels, labels->nkey, count, "kept."),
-			lsh_written_sql(labels, labels->nkey, count, "excluded.")));
+		psprintf("%s ON CONFLICT (%s) DO UPDATE SET (%s) = ROW(%s) WHERE %s", insert,
+				 lsh_written_sql(labels, 0, labels->nkey, ""),
+				 lsh_written_sql(labels, labels->nkey, count, ""),
+				 lsh_written_sql(labels, labels->nkey, count, "excluded."),
+				 lsh_differ_sql(labels, "excluded.")));
 }

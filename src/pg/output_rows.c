@@ -371,16 +371,14 @@ lsh_same_key_sql(const LshPart *part)
 	return sql.data;
 }
 
-/* That rows "kept" and "fresh" differ in any bit. */
-static char *
-differ_sql(const LshPart *part)
+char *
+lsh_differ_sql(const LshPart *part, const char *fresh)
 {
 	int count = list_length(part->written);
 
-	return psprintf(
-		"ROW(%s)::pg_catalog.record OPERATOR(pg_catalog.*<>) ROW(%s)::pg_catalog.record",
-		lsh_written_sql(part, part->nkey, count, "kept."),
-		lsh_written_sql(part, part->nkey, count, "fresh."));
+	return psprintf("pg_catalog.record_image_ne(ROW(%s), ROW(%s))",
+					lsh_written_sql(part, part->nkey, count, "kept."),
+					lsh_written_sql(part, part->nkey, count, fresh));
 }
 
 void
@@ -417,7 +415,7 @@ lsh_rows_upsert(LshRows *rows, bool key_is_unique)
 		rows, psprintf("UPDATE ONLY %s AS kept SET (%s) = ROW(%s) FROM fresh WHERE %s AND %s",
 					   part->sql_name, lsh_written_sql(part, part->nkey, count, ""),
 					   lsh_written_sql(part, part->nkey, count, "fresh."), lsh_same_key_sql(part),
-					   differ_sql(part)));
+					   lsh_differ_sql(part, "fresh.")));
 	execute_with_fresh(rows, psprintf("%s WHERE NOT EXISTS (SELECT FROM ONLY %s AS kept WHERE %s)",
 									  insert, part->sql_name, lsh_same_key_sql(part)));
 }
@@ -450,9 +448,9 @@ check_nothing_was_hidden(LshRows *rows)
 
 	if (whole && part->nkey > 0)
 	{
-		execute_with_fresh(rows,
-						   psprintf("SELECT FROM ONLY %s AS kept, fresh WHERE %s AND %s LIMIT 1",
-									part->sql_name, lsh_same_key_sql(part), differ_sql(part)));
+		execute_with_fresh(
+			rows, psprintf("SELECT FROM ONLY %s AS kept, fresh WHERE %s AND %s LIMIT 1",
+						   part->sql_name, lsh_same_key_sql(part), lsh_differ_sql(part, "fresh.")));
 		whole = SPI_processed == 0;
 	}
 	if (!whole)

@@ -27,6 +27,9 @@ extern char *lsh_written_sql(const LshPart *part, int first, int end, const char
 /* That rows "kept" and "fresh" have one key, by the operators of the primary key's index. */
 extern char *lsh_same_key_sql(const LshPart *part);
 
+/* That row "kept" differs in any bit from the row whose columns have the prefix "fresh". */
+extern char *lsh_differ_sql(const LshPart *part, const char *fresh);
+
 typedef struct LshRows LshRows;
 
 /* Gather rows of the columns part->written, in that order: for a swap, or else for DML. */
