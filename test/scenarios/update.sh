@@ -75,7 +75,7 @@ current=$(sql main "SELECT extversion FROM pg_extension WHERE extname = 'lshsamp
 installed=$(sql main "SELECT setting FROM pg_config WHERE name = 'SHAREDIR'")/extension
 tree=$scratch/tree
 mkdir "$tree"
-cp -R Makefile META.json lshsample.control scripts sql "$tree"
+cp -R --parents Makefile META.json lshsample.control scripts sql test/instrument "$tree"
 
 install_rehearsal() {
 	make -s -C "$tree" sql/lshsample--next.sql
