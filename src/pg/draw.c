@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "access/htup_details.h"
 #include "utils/builtins.h"
 
 #include "base/memory.h"
@@ -152,6 +153,21 @@ scan_into_sketch(LshSource *source, LshDesign design)
 	}
 }
 
+/* Not if the blocks cannot hold more than "kept" rows, or are few and their key must be checked. */
+static bool
+worth_probing(const LshScanPlan *plan, int kept)
+{
+	double blocks = 0;
+	ListCell *cell;
+
+	if (!plan->direct)
+		return false;
+	foreach (cell, plan->heaps)
+		blocks += ((LshHeap *) lfirst(cell))->blocks;
+	return blocks * MaxHeapTuplesPerPage > kept &&
+		   !(plan->ids_may_repeat && blocks < LSH_PILOT_ROWS);
+}
+
 /* A source with no blocks to probe is scanned, keeping "scanned_size" rows in case that is all. */
 static LshSketch *
 take_pilot(LshSource *source, int scanned_size, double *rows)
@@ -161,7 +177,7 @@ take_pilot(LshSource *source, int scanned_size, double *rows)
 	LshSketch *sketch;
 
 	lsh_progress_phase(source->relid, LSH_PHASE_PILOT);
-	if (plan->direct && !(plan->ids_may_repeat && plan->bytes < (double) LSH_PILOT_ROWS * BLCKSZ))
+	if (worth_probing(plan, Max(scanned_size / 2, LSH_PILOT_ROWS)))
 	{
 		uint64 *places;
 		int count;
