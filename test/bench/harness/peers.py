@@ -1,11 +1,14 @@
 """Other tools, each in a process of its own: their thread pools can hang when they share one."""
 
 import multiprocessing
+import pickle
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -43,13 +46,21 @@ def median_seconds(work: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
+def call_saved(path: Path) -> object:
+    function, arguments = pickle.loads(path.read_bytes())
+    return function(*arguments)
+
+
 def isolated(
     function: Callable[..., T], *arguments: object, limit: float = LIMIT_SECONDS
 ) -> T | None:
     """Call a module's top-level function in a new process.  None if it passes the time limit."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
+    # Through a file: a pipe is slow for gigabytes, and a pool that is stopped mid-write hangs.
+    with TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
+        path = Path(folder) / "call"
+        path.write_bytes(pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL))
         try:
-            return pool.apply_async(function, arguments).get(limit)
+            return cast("T", pool.apply_async(call_saved, [path]).get(limit))
         except multiprocessing.TimeoutError:
             return None
 
