@@ -54,7 +54,7 @@ move_bytes(ByteCodec *codec, char *bytes, Size length)
 	else if (codec->file != NULL)
 		lsh_codec_require(&codec->base, BufFileRead(codec->file, bytes, length) == length,
 						  "The file ends too soon.");
-	else if (unlikely(length > codec->in_piece) || codec->next == NULL)
+	else if (unlikely(length > codec->in_piece))
 		read_across_pieces(codec, bytes, length);
 	else
 	{
@@ -146,7 +146,8 @@ write_string(ByteCodec *codec, char *value)
 		length = (int32) strlen(stored);
 	}
 	move_words(codec, (char *) &length, 1, sizeof(length));
-	move_words(codec, stored, Max(length, 0), 1);
+	if (stored != NULL)
+		move_words(codec, stored, length, 1);
 	if (stored != value)
 		pfree(stored);
 }
