@@ -46,10 +46,9 @@ AS 'MODULE_PATHNAME', 'lsh_sql_fit_sketch' LANGUAGE c IMMUTABLE PARALLEL SAFE CO
 COMMENT ON FUNCTION lshsample.fit_sketch IS 'cluster the rows that a sketch stands for';
 
 -- The aggregates.  All keep a sketch as their state, which can grow to SSPACE bytes.
--- Combining costs much for each group, so many small groups are better off without workers.
 
 CREATE FUNCTION lshsample.sketch_combine(internal, internal) RETURNS internal
-AS 'MODULE_PATHNAME', 'lsh_sql_sketch_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20000;
+AS 'MODULE_PATHNAME', 'lsh_sql_sketch_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE;
 COMMENT ON FUNCTION lshsample.sketch_combine(internal, internal)
     IS 'internal: combine function of kmeans, sketch and merge';
 
