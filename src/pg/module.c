@@ -35,9 +35,10 @@ assign_isa(int value, void *extra)
 void
 _PG_init(void)
 {
+	/* A server with assertions insists that the variable starts at its default. */
+	isa_setting = (int) lsh_isa_widest();
 	DefineCustomEnumVariable("lshsample.simd", "The vector instructions to use.",
-							 "Every choice gives the same results.", &isa_setting,
-							 (int) lsh_isa_widest(), isa_names, PGC_USERSET, 0, check_isa,
-							 assign_isa, NULL);
+							 "Every choice gives the same results.", &isa_setting, isa_setting,
+							 isa_names, PGC_USERSET, 0, check_isa, assign_isa, NULL);
 	MarkGUCPrefixReserved("lshsample");
 }
