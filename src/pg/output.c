@@ -71,10 +71,12 @@ lsh_rethrow(MemoryContext context, int code, const char *message, const char *hi
 
 	if (error->sqlerrcode != code)
 		PG_RE_THROW();
-	FlushErrorState();
+
+	/* The caller made these in the error's memory, which flushing releases. */
 	error->message = pstrdup(message);
 	error->hint = pstrdup(hint);
 	error->context = NULL;
+	FlushErrorState();
 	ReThrowError(error);
 }
 
