@@ -51,6 +51,17 @@ is_text(Oid type)
 	return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
 }
 
+static bool
+ignores_settings(Oid type)
+{
+	Oid element = get_element_type(type);
+
+	if (OidIsValid(element))
+		return ignores_settings(getBaseType(element));
+	return lsh_is_category_type(type) || type == INT2OID || type == INT4OID || type == INT8OID ||
+		   type == UUIDOID;
+}
+
 LshCategoryReader *
 lsh_category_reader(Oid type, LshNames *names)
 {
@@ -64,9 +75,7 @@ lsh_category_reader(Oid type, LshNames *names)
 		return reader;
 	getTypeOutputInfo(reader->type, &output, &is_varlena);
 	fmgr_info(output, &reader->output);
-	reader->ignores_settings = lsh_is_category_type(type) || reader->type == INT2OID ||
-							   reader->type == INT4OID || reader->type == INT8OID ||
-							   reader->type == UUIDOID;
+	reader->ignores_settings = ignores_settings(reader->type);
 	reader->scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "lshsample category", ALLOCSET_SMALL_SIZES);
 	if (get_typbyval(reader->type))
@@ -88,12 +97,10 @@ print_with_fixed_settings(FmgrInfo *output, Datum value)
 	int level = NewGUCNestLevel();
 	char *text;
 
-	lsh_set_for_now("bytea_output", "hex");
-	lsh_set_for_now("datestyle", "ISO");
-	lsh_set_for_now("extra_float_digits", "1");
-	lsh_set_for_now("intervalstyle", "postgres");
+	lsh_print_exactly();
+	lsh_set_for_now("lc_monetary", "C");
+	lsh_set_for_now("quote_all_identifiers", "off");
 	lsh_set_for_now("search_path", "pg_catalog");
-	lsh_set_for_now("timezone", "GMT");
 	text = OutputFunctionCall(output, value);
 	AtEOXact_GUC(true, level);
 	return text;

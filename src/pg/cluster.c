@@ -60,6 +60,7 @@ set_source(LshRun *run, LshSource *source, const LshOptions *options)
 {
 	run->source = source;
 	run->labels = lsh_labels_shape(source, options->labels);
+	source->key_checked_later = run->labels.nkey > 0;
 	lsh_part_check_shape(run->output, LSH_PART_LABELS, &run->labels);
 }
 

@@ -1,13 +1,19 @@
 /* Thin layers over SPI and the executor. */
 #include "postgres.h"
 
+#include "catalog/pg_namespace.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "executor/spi.h"
+#include "miscadmin.h"
 #include "tcop/tcopprot.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "pg/compat.h"
 #include "pg/progress.h"
 #include "pg/query.h"
 
@@ -118,8 +124,33 @@ lsh_query_end(QueryDesc *query)
 	FreeQueryDesc(query);
 }
 
+char *
+lsh_relation_sql(Oid relid)
+{
+	return quote_qualified_identifier(get_namespace_name_or_temp(get_rel_namespace(relid)),
+									  get_rel_name(relid));
+}
+
+bool
+lsh_may_select(Oid relid)
+{
+	return pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
+		   object_aclcheck(NamespaceRelationId, get_rel_namespace(relid), GetUserId(), ACL_USAGE) ==
+			   ACLCHECK_OK;
+}
+
 void
 lsh_set_for_now(const char *name, const char *value)
 {
 	set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
+void
+lsh_print_exactly(void)
+{
+	lsh_set_for_now("bytea_output", "hex");
+	lsh_set_for_now("datestyle", "ISO");
+	lsh_set_for_now("extra_float_digits", "1");
+	lsh_set_for_now("intervalstyle", "postgres");
+	lsh_set_for_now("timezone", "GMT");
 }

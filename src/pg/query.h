@@ -1,4 +1,4 @@
-/* Running read-only queries under the active snapshot. */
+/* Writing read-only queries, and running them under the active snapshot. */
 #ifndef LSH_QUERY_H
 #define LSH_QUERY_H
 
@@ -22,7 +22,16 @@ extern PlannedStmt *lsh_query_plan(Query *query, const char *sql, const bytea *a
 extern QueryDesc *lsh_query_start(PlannedStmt *statement, const char *sql);
 extern void lsh_query_end(QueryDesc *query);
 
+/* The name of a locked relation, qualified and quoted. */
+extern char *lsh_relation_sql(Oid relid);
+
+/* Whether the caller may name the relation and select all its columns. */
+extern bool lsh_may_select(Oid relid);
+
 /* Change a setting until AtEOXact_GUC ends the current nest level. */
 extern void lsh_set_for_now(const char *name, const char *value);
+
+/* For as long, print values in one way that every session reads back exactly. */
+extern void lsh_print_exactly(void);
 
 #endif

@@ -40,9 +40,9 @@ lsh_scan(LshSource *source, const LshJob *job, void *state)
 	ListCell *cell;
 
 	if (sharding != NULL && !travels)
-		ereport(NOTICE, (errmsg("reading the rows of %s over the network", source->sql_name),
-						 errdetail("The sample may be too large to be sent as one value."),
-						 errhint("Use a sampler, with a smaller sample_size.")));
+		lsh_notice_rows_read(source->sql_name,
+							 "The sample may be too large to be sent as one value.",
+							 "Use a sampler, with a smaller sample_size.");
 	if (plan->direct)
 		lsh_heap_scan(plan, job, state);
 	else if (sharding != NULL && !sharding->citus && !travels)

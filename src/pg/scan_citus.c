@@ -20,21 +20,27 @@
 #include "pg/scan_citus.h"
 #include "pg/scan_part.h"
 
+/* The pieces of SQL that come before the columns in the array that scan_shard takes. */
+#define AROUND_SHARD 2
+
 /* Citus wants a LIMIT on the outer query too.  This one is never reached. */
 static char *
 shards_query(const LshSource *source)
 {
 	const LshScanPlan *plan = source->plan;
+	const LshUnfolded *unfolded = &plan->sharding->source;
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "SELECT lshsample.scan_shard($1, shard, %s, ARRAY[",
-					 source->relkind == RELKIND_PARTITIONED_TABLE ? "true" : "false");
+	appendStringInfo(&sql, "SELECT lshsample.scan_shard($1, shard, %s, ARRAY[%s, %s",
+					 get_rel_relkind(unfolded->table) == RELKIND_PARTITIONED_TABLE ? "true"
+																				   : "false",
+					 quote_literal_cstr(unfolded->before), quote_literal_cstr(unfolded->after));
 	for (int i = 0; i < plan->layout.ncolumns; i++)
-		appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "",
+		appendStringInfo(&sql, ", %s",
 						 quote_literal_cstr(((LshColumn *) list_nth(plan->columns, i))->name));
 	appendStringInfo(&sql, "]) FROM (SELECT tableoid FROM %s LIMIT 1) AS shards (shard) LIMIT %d",
-					 source->sql_name, PG_INT32_MAX);
+					 lsh_relation_sql(unfolded->table), PG_INT32_MAX);
 	return sql.data;
 }
 
@@ -71,14 +77,13 @@ shard_name(Oid relid, bool partitioned)
 	if (partitioned && get_rel_relispartition(relid))
 		relid = get_partition_parent(relid, false);
 
-	char *name = get_rel_name(relid);
-
-	if (name == NULL)
+	if (get_rel_name(relid) == NULL)
 		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
 						errmsg("relation with OID %u does not exist", relid)));
-	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), name);
+	return lsh_relation_sql(relid);
 }
 
+/* The array has the SQL that goes before and after the shard's name, and then the columns. */
 PG_FUNCTION_INFO_V1(lsh_sql_scan_shard);
 Datum
 lsh_sql_scan_shard(PG_FUNCTION_ARGS)
@@ -90,12 +95,20 @@ lsh_sql_scan_shard(PG_FUNCTION_ARGS)
 
 	deconstruct_array(PG_GETARG_ARRAYTYPE_P(3), TEXTOID, -1, false, TYPALIGN_INT, &names, NULL,
 					  &count);
+	if (count <= AROUND_SHARD)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("lshsample.scan_shard was given no columns"),
+				 errhint("This function is internal. Use lshsample.sketch or lshsample.fit.")));
+	count -= AROUND_SHARD;
 	initStringInfo(&rows);
 	appendStringInfoString(&rows, "SELECT ");
 	for (int i = 0; i < count; i++)
 		appendStringInfo(&rows, "%s%s AS c%d", i > 0 ? ", " : "",
-						 quote_identifier(TextDatumGetCString(names[i])), i);
-	appendStringInfo(&rows, " FROM %s", shard_name(PG_GETARG_OID(1), PG_GETARG_BOOL(2)));
+						 quote_identifier(TextDatumGetCString(names[AROUND_SHARD + i])), i);
+	appendStringInfo(&rows, " FROM %s%s%s AS shard", TextDatumGetCString(names[0]),
+					 shard_name(PG_GETARG_OID(1), PG_GETARG_BOOL(2)),
+					 TextDatumGetCString(names[1]));
 
 	lsh_query_rows(lsh_part_query_over(rows.data, count), PG_GETARG_BYTEA_P(0), keep_result,
 				   &result);

@@ -5,6 +5,7 @@
 #include "port/pg_bswap.h"
 
 #include "pg/compat.h"
+#include "pg/draw.h"
 #include "pg/query.h"
 #include "pg/scan_plan.h"
 
@@ -13,6 +14,9 @@ typedef struct Picking
 	LshRowIds *ids;
 	LshPickVisitor visit;
 	void *context;
+	const uint64 *wanted;
+	int count;
+	int64 found;
 } Picking;
 
 /* The seed and then the ids, in network order. */
@@ -90,20 +94,30 @@ lsh_sql_scan_picks(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(false);
 }
 
-static void
-visit_row(void *context, const Datum *values, const bool *nulls)
+static int
+compare_ids(const void *a, const void *b)
 {
-	const Picking *picking = context;
-
-	picking->visit(picking->context, lsh_row_id(picking->ids, values, nulls, 0), values, nulls);
+	return (*(const uint64 *) a > *(const uint64 *) b) -
+		   (*(const uint64 *) a < *(const uint64 *) b);
 }
 
 static void
-pick_from(const LshSource *source, const LshShard *shard, const uint64 *ids, int count,
-		  Picking *picking)
+visit_row(void *context, const Datum *values, const bool *nulls)
+{
+	Picking *picking = context;
+	uint64 id = lsh_row_id(picking->ids, values, nulls, 0);
+
+	if (bsearch(&id, picking->wanted, picking->count, sizeof(id), compare_ids) == NULL)
+		return;
+	picking->found++;
+	picking->visit(picking->context, id, values, nulls);
+}
+
+static void
+pick_from(const LshSource *source, const LshShard *shard, Picking *picking)
 {
 	LshLayout layout = lsh_scan_layout(source->plan, shard);
-	bytea *packed = pack_ids(layout.seed, ids, count);
+	bytea *packed = pack_ids(layout.seed, picking->wanted, picking->count);
 	StringInfoData sql;
 	ListCell *cell;
 
@@ -126,20 +140,22 @@ lsh_scan_picked(LshSource *source, const uint64 *ids, int count, LshPickVisitor 
 				void *context)
 {
 	const LshSharding *sharding = source->plan->sharding;
-	Picking picking = {NULL, visit, context};
+	Picking picking = {NULL, visit, context, ids, count, 0};
 	ListCell *cell;
 
 	if (sharding == NULL || sharding->citus)
-	{
-		pick_from(source, NULL, ids, count, &picking);
-		return;
-	}
-	foreach (cell, sharding->shards)
-	{
-		ErrorContextCallback blame;
+		pick_from(source, NULL, &picking);
+	else
+		foreach (cell, sharding->shards)
+		{
+			ErrorContextCallback blame;
 
-		lsh_shard_blame(&blame, lfirst(cell));
-		pick_from(source, lfirst(cell), ids, count, &picking);
-		error_context_stack = blame.previous;
-	}
+			lsh_shard_blame(&blame, lfirst(cell));
+			pick_from(source, lfirst(cell), &picking);
+			error_context_stack = blame.previous;
+		}
+
+	/* A row may have been taken for another with its key. */
+	if (source->key_given && picking.found > count)
+		lsh_check_key(source);
 }

@@ -14,6 +14,8 @@
 #include "utils/rel.h"
 
 #include "base/random.h"
+#include "pg/draw.h"
+#include "pg/key.h"
 #include "pg/query.h"
 #include "pg/scan_plan.h"
 
@@ -134,9 +136,8 @@ sharding_of(LshSource *source)
 	source->sharding_known = true;
 	if (source->sharding == NULL || source->identity != LSH_BY_NUMBER)
 		return source->sharding;
-	ereport(NOTICE, (errmsg("reading the rows of %s over the network", source->sql_name),
-					 errdetail("Many of them are equal, and nothing tells them apart."),
-					 errhint("Pass a key.")));
+	lsh_notice_rows_read(source->sql_name, "Many of them are equal, and nothing tells them apart.",
+						 "Pass a key.");
 	return source->sharding = NULL;
 }
 
@@ -144,7 +145,7 @@ const LshScanPlan *
 lsh_scan_plan(LshSource *source)
 {
 	LshScanPlan *plan = source->plan;
-	bool keyed = source->key_given || source->key_is_unique;
+	bool keyed = source->key_given;
 	LshLayout *layout;
 	List *identity = keyed ? source->key : NIL;
 
@@ -180,6 +181,11 @@ lsh_scan_plan(LshSource *source)
 		if (source->identity == LSH_BY_NUMBER)
 			layout->identity = lappend_int(layout->identity, layout->ncolumns++);
 	}
+
+	/* Shards would have to send every key, so there only the repeats that a sketch shows count. */
+	if (keyed && plan->ids_may_repeat && !source->key_checked_later && plan->sharding == NULL &&
+		lsh_key_may_repeat(source))
+		lsh_check_key(source);
 	source->plan = plan;
 	return plan;
 }
@@ -216,7 +222,9 @@ lsh_scan_query(const LshSource *source, const LshShard *shard, bool whole_rows)
 	if (shard == NULL)
 		appendStringInfo(&sql, " FROM %s", source->sql_name);
 	else /* the planner sends nothing from outside an OFFSET to another server */
-		appendStringInfo(&sql, " FROM ONLY %s%s", shard->table, shard->fenced ? " OFFSET 0" : "");
+		appendStringInfo(&sql, " FROM %sONLY %s%s AS shard%s", plan->sharding->source.before,
+						 shard->table, plan->sharding->source.after,
+						 shard->fenced ? " OFFSET 0" : "");
 	return sql.data;
 }
 

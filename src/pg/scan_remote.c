@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
 #include "foreign/fdwapi.h"
 #include "nodes/nodeFuncs.h"
@@ -60,8 +61,13 @@ hide_types(Node *node, void *context)
 		return false;
 	if (IsA(node, Query))
 		return query_tree_walker((Query *) node, hide_types, context, 0);
-	if (IsA(node, Var) && ((Var *) node)->vartype >= FirstGenbkiObjectId)
-		((Var *) node)->vartype = TEXTOID;
+	if (IsA(node, TargetEntry))
+	{
+		Var *column = (Var *) ((TargetEntry *) node)->expr;
+
+		if (IsA(column, Var) && column->vartype >= FirstGenbkiObjectId)
+			column->vartype = TEXTOID;
+	}
 	return expression_tree_walker(node, hide_types, context);
 }
 
@@ -97,7 +103,10 @@ send_request(const ShardScan *scan, LshShard *shard)
 	if (!IsA(statement->planTree, ForeignScan))
 	{
 		lsh_shard_read_rows(
-			shard, "The server lacks the option, or there are too many columns of mixed types.");
+			shard,
+			scan->source->relkind == RELKIND_VIEW
+				? "The server lacks the option, or the view uses a type or function that is not sent there."
+				: "The server lacks the option, or there are too many columns of mixed types.");
 		return NULL;
 	}
 	statement->planTree->async_capable = true;

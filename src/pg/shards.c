@@ -3,21 +3,20 @@
 
 #include "access/sysattr.h"
 #include "access/table.h"
+#include "access/transam.h"
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_type.h"
 #include "foreign/foreign.h"
-#include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/resowner.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
 
-#include "pg/compat.h"
 #include "pg/query.h"
 #include "pg/scan_part.h"
 #include "pg/shards.h"
@@ -72,15 +71,20 @@ lsh_shard_blame(ErrorContextCallback *callback, const LshShard *shard)
 }
 
 void
+lsh_notice_rows_read(const char *name, const char *why, const char *remedy)
+{
+	ereport(NOTICE, (errmsg("reading the rows of %s over the network", name), errdetail("%s", why),
+					 errhint("%s", remedy)));
+}
+
+void
 lsh_shard_read_rows(LshShard *shard, const char *why)
 {
 	shard->runs_scans = false;
 	shard->fenced = true;
-	ereport(
-		NOTICE,
-		(errmsg("reading the rows of %s over the network", shard->name), errdetail("%s", why),
-		 errhint(
-			 "Install lshsample there, and give the foreign server the option extensions 'lshsample'.")));
+	lsh_notice_rows_read(
+		shard->name, why,
+		"Install lshsample there, and give the foreign server the option extensions 'lshsample'.");
 }
 
 /* Whether the shard can run the query.  Only a missing name or feature is taken for "no". */
@@ -144,9 +148,8 @@ shard_of(Oid relid)
 	if (relkind != RELKIND_PARTITIONED_TABLE && !RELATION_IS_OTHER_TEMP(relation))
 	{
 		shard = palloc0(sizeof(LshShard));
-		shard->table =
-			quote_qualified_identifier(get_namespace_name_or_temp(RelationGetNamespace(relation)),
-									   RelationGetRelationName(relation));
+		shard->relid = relid;
+		shard->table = lsh_relation_sql(relid);
 		shard->name = shard->table;
 		if (relkind == RELKIND_FOREIGN_TABLE)
 		{
@@ -163,17 +166,28 @@ shard_of(Oid relid)
 static bool
 may_read_all(Oid relid)
 {
-	return pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
-		   object_aclcheck(NamespaceRelationId, get_rel_namespace(relid), GetUserId(), ACL_USAGE) ==
-			   ACLCHECK_OK &&
-		   check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
+	return lsh_may_select(relid) && check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
+}
+
+/* postgres_fdw sends no condition on a column whose type is not built in. */
+static const char *
+probed_column(const LshShard *shard)
+{
+	Relation relation = table_open(shard->relid, NoLock);
+	List *columns = lsh_columns_of(RelationGetDescr(relation));
+	ListCell *cell;
+
+	table_close(relation, NoLock);
+	foreach (cell, columns)
+		if (((LshColumn *) lfirst(cell))->type < FirstGenbkiObjectId)
+			return quote_identifier(((LshColumn *) lfirst(cell))->name);
+	return "ctid";
 }
 
 static void
 examine_shards(LshSharding *sharding, const LshSource *source)
 {
-	const char *column = quote_identifier(((LshColumn *) linitial(source->features))->name);
-	bool addressed = source->key == NIL;
+	bool addressed = source->key == NIL && source->relkind != RELKIND_VIEW;
 	ListCell *cell;
 
 	foreach (cell, sharding->shards)
@@ -184,68 +198,140 @@ examine_shards(LshSharding *sharding, const LshSource *source)
 		if (addressed && OidIsValid(shard->server))
 			addressed = shard->runs_scans &&
 						can_run(shard, psprintf("SELECT ctid FROM ONLY %s LIMIT 1", shard->table));
-		if (shard->runs_scans && !can_run(shard, lsh_part_probe(shard->table, column)))
+		if (shard->runs_scans &&
+			!can_run(shard, lsh_part_probe(shard->table, probed_column(shard))))
 			lsh_shard_read_rows(shard, "That server lacks this release of lshsample.");
 	}
 	sharding->address = addressed ? list_make1(&row_address) : NIL;
 }
 
 static LshSharding *
-citus_sharding(const LshSource *source, const LshDistribution *distribution)
+citus_sharding(const LshSource *source, LshUnfolded unfolded, const LshDistribution *distribution)
 {
 	LshSharding *sharding = palloc0(sizeof(LshSharding));
-	ListCell *cell;
 
-	if (pg_class_aclcheck(source->relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+	if (!lsh_may_select(unfolded.table))
 	{
-		ereport(NOTICE, (errmsg("reading the rows of %s over the network", source->sql_name),
-						 errhint("Grant SELECT on the table, not only on its columns.")));
+		lsh_notice_rows_read(source->sql_name, "The caller may read only some of its columns.",
+							 "Grant SELECT on the table, not only on its columns.");
 		return NULL;
 	}
+	sharding->source = unfolded;
 	sharding->citus = true;
 
 	/* Shards on two workers often have the same oid, but never the same distribution value. */
-	sharding->address = list_make2(&table_address, &row_address);
-	foreach (cell, source->columns)
-		if (strcmp(((LshColumn *) lfirst(cell))->name, distribution->column) == 0)
-			sharding->address = lappend(sharding->address, lfirst(cell));
+	if (source->relkind != RELKIND_VIEW)
+		sharding->address = list_make3(&table_address, &row_address,
+									   lsh_column_named(source->columns, distribution->column));
 	return sharding;
+}
+
+/* "read" has the tables that the planner cannot rule out, or is NIL for all. */
+static LshSharding *
+foreign_sharding(const LshSource *source, LshUnfolded unfolded, List *read)
+{
+	LshSharding *sharding = palloc0(sizeof(LshSharding));
+	bool remote = false;
+	bool readable = may_read_all(unfolded.table);
+	ListCell *cell;
+
+	sharding->source = unfolded;
+	foreach (cell, find_all_inheritors(unfolded.table, AccessShareLock, NULL))
+	{
+		Oid relid = lfirst_oid(cell);
+		LshShard *shard = read == NIL || list_member_oid(read, relid) ? shard_of(relid) : NULL;
+
+		if (shard == NULL)
+			continue;
+		sharding->shards = lappend(sharding->shards, shard);
+		remote = remote || shard->runs_scans;
+		readable = readable && may_read_all(relid);
+	}
+	if (remote && !readable)
+		lsh_notice_rows_read(
+			source->sql_name,
+			"Shards are sketched where they lie only for a role that may read each of them whole.",
+			"Grant SELECT on the partitions too. Row security cannot be applied to a sketch.");
+	if (!remote || !readable)
+		return NULL;
+	examine_shards(sharding, source);
+	return sharding;
+}
+
+/* The relations that a scan of the view would read. */
+static List *
+relations_under(const LshSource *source)
+{
+	char *sql =
+		psprintf("SELECT %s FROM %s", lsh_column_list(source->features, ""), source->sql_name);
+	List *relations = NIL;
+	ListCell *cell;
+
+	foreach (cell, lsh_query_plan(lsh_query_analyze(sql, NULL), sql, NULL)->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION)
+			relations = lappend_oid(relations, lfirst_node(RangeTblEntry, cell)->relid);
+	return relations;
+}
+
+/* Its workers have a search path of their own. */
+static LshUnfolded
+unfold_for_citus(Oid view)
+{
+	int level = NewGUCNestLevel();
+
+	lsh_set_for_now("search_path", "pg_catalog");
+
+	LshUnfolded unfolded = lsh_unfold(view);
+
+	AtEOXact_GUC(true, level);
+	return unfolded;
+}
+
+static LshSharding *
+view_sharding(const LshSource *source)
+{
+	List *read = relations_under(source);
+	const LshDistribution *distribution = NULL;
+	bool remote = false;
+	ListCell *cell;
+
+	foreach (cell, read)
+	{
+		Oid relid = lfirst_oid(cell);
+
+		remote = get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE &&
+				 is_postgres_fdw(GetForeignTable(relid)->serverid);
+		if (remote || (distribution = lsh_citus_distribution(relid)) != NULL)
+			break;
+	}
+	if (!remote && distribution == NULL)
+		return NULL;
+
+	LshUnfolded unfolded = remote ? lsh_unfold(source->relid) : unfold_for_citus(source->relid);
+
+	if (get_rel_relkind(unfolded.table) != RELKIND_VIEW)
+		return remote ? foreign_sharding(source, unfolded, read)
+					  : citus_sharding(source, unfolded, distribution);
+	lsh_notice_rows_read(
+		source->sql_name,
+		"Shards can apply a view only if it filters one table and computes columns, with immutable functions.",
+		"Make it such a view, which is the caller's own or has security_invoker.");
+	return NULL;
 }
 
 LshSharding *
 lsh_find_sharding(const LshSource *source)
 {
-	LshSharding *sharding = palloc0(sizeof(LshSharding));
+	LshUnfolded itself = {source->relid, "", ""};
+
+	if (source->relkind == RELKIND_VIEW)
+		return view_sharding(source);
+
 	const LshDistribution *distribution = lsh_citus_distribution(source->relid);
-	bool remote = false;
-	bool readable = true;
-	ListCell *cell;
 
 	if (distribution != NULL)
-		return citus_sharding(source, distribution);
-	if (source->relkind == RELKIND_VIEW ||
-		(source->relkind != RELKIND_FOREIGN_TABLE && !has_subclass(source->relid)))
+		return citus_sharding(source, itself, distribution);
+	if (source->relkind != RELKIND_FOREIGN_TABLE && !has_subclass(source->relid))
 		return NULL;
-	foreach (cell, find_all_inheritors(source->relid, AccessShareLock, NULL))
-	{
-		LshShard *shard = shard_of(lfirst_oid(cell));
-
-		if (shard != NULL)
-			sharding->shards = lappend(sharding->shards, shard);
-		remote = remote || (shard != NULL && shard->runs_scans);
-		if (shard != NULL || lfirst_oid(cell) == source->relid)
-			readable = readable && may_read_all(lfirst_oid(cell));
-	}
-	if (remote && !readable)
-		ereport(
-			NOTICE,
-			(errmsg("reading the rows of %s over the network", source->sql_name),
-			 errdetail(
-				 "Shards are sketched where they lie only for a role that may read each of them whole."),
-			 errhint(
-				 "Grant SELECT on the partitions too. Row security cannot be applied to a sketch.")));
-	if (!remote || !readable)
-		return NULL;
-	examine_shards(sharding, source);
-	return sharding;
+	return foreign_sharding(source, itself, NIL);
 }

@@ -3,10 +3,12 @@
 #define LSH_SHARDS_H
 
 #include "pg/source.h"
+#include "pg/view.h"
 
 /* A table that holds some of a source's rows. */
 typedef struct LshShard
 {
+	Oid relid;
 	char *table;	 /* qualified and quoted */
 	char *name;		 /* for messages */
 	Oid server;		 /* invalid for a local table */
@@ -16,9 +18,10 @@ typedef struct LshShard
 
 typedef struct LshSharding
 {
-	bool citus;	   /* Citus sends a query on the source to its shards */
-	List *shards;  /* otherwise, the LshShard to query one by one */
-	List *address; /* of LshColumn: columns that tell a shard's rows apart, or NIL */
+	LshUnfolded source; /* the sharded table, and any views over it */
+	bool citus;			/* Citus sends a query on the source to its shards */
+	List *shards;		/* otherwise, the LshShard to query one by one */
+	List *address;		/* of LshColumn: columns that tell a shard's rows apart, or NIL */
 } LshSharding;
 
 /* NULL if the source is not sharded, or the caller may only read it as a whole. */
@@ -34,6 +37,9 @@ typedef struct LshDistribution
 
 /* NULL unless the table has a distribution column. */
 extern LshDistribution *lsh_citus_distribution(Oid relid);
+
+/* Say that the rows of a source or shard cannot be sketched where they lie. */
+extern void lsh_notice_rows_read(const char *name, const char *why, const char *remedy);
 
 /* Say that the shard's rows will be read, and arrange for that. */
 extern void lsh_shard_read_rows(LshShard *shard, const char *why);

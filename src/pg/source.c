@@ -6,7 +6,6 @@
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
-#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rewriteHandler.h"
@@ -17,6 +16,7 @@
 #include "utils/rel.h"
 
 #include "base/bounds.h"
+#include "pg/key.h"
 #include "pg/query.h"
 #include "pg/reader.h"
 #include "pg/source.h"
@@ -40,64 +40,41 @@ column_numbered(const LshSource *source, AttrNumber number)
 	return NULL;
 }
 
-/* The columns of an index that makes rows unique, or NIL.  NULLs could repeat. */
+/* Its columns in their order, or NIL. */
 static List *
-unique_columns(const LshSource *source, Relation relation, Oid index_oid)
+primary_key(const LshSource *source)
 {
-	Relation index = index_open(index_oid, AccessShareLock);
-	Form_pg_index form = index->rd_index;
-	bool unique = form->indisunique && form->indisvalid && RelationGetIndexPredicate(index) == NIL;
 	List *columns = NIL;
-
-	for (int i = 0; unique && i < form->indnkeyatts; i++)
-	{
-		AttrNumber number = form->indkey.values[i];
-
-		unique = number > 0 && TupleDescAttr(RelationGetDescr(relation), number - 1)->attnotnull;
-		columns = lappend(columns, column_numbered(source, number));
-	}
-	index_close(index, AccessShareLock);
-	return unique ? columns : NIL;
-}
-
-static List *
-primary_key(const LshSource *source, Relation relation)
-{
 	Oid constraint;
-	Bitmapset *numbers = get_primary_key_attnos(source->relid, true, &constraint);
 
-	return numbers == NULL ? NIL
-						   : unique_columns(source, relation, get_constraint_index(constraint));
+	if (get_primary_key_attnos(source->relid, true, &constraint) == NULL)
+		return NIL;
+
+	Relation index = index_open(get_constraint_index(constraint), AccessShareLock);
+
+	for (int i = 0; index->rd_index->indisvalid && i < index->rd_index->indnkeyatts; i++)
+		columns = lappend(columns, column_numbered(source, index->rd_index->indkey.values[i]));
+	index_close(index, AccessShareLock);
+	return columns;
 }
 
 static void
-resolve_key(LshSource *source, Relation relation, List *names)
+resolve_key(LshSource *source, List *names)
 {
-	List *indexes = RelationGetIndexList(relation);
 	ListCell *cell;
 
-	source->key_given = names != NIL;
-	source->key = source->key_given ? lsh_find_columns(source->columns, names, source->sql_name)
-									: primary_key(source, relation);
+	source->key = names != NIL ? lsh_find_columns(source->columns, names, source->sql_name)
+							   : primary_key(source);
 	foreach (cell, source->key)
-		if (!source->key_given && !may_read(source, lfirst(cell)))
+		if (names == NIL && !may_read(source, lfirst(cell)))
 		{
 			source->key = NIL;
 			break;
 		}
+	source->key_is_unique = lsh_key_is_guaranteed(source);
 
-	/* The indexes of a parent by inheritance say nothing about its children. */
-	if (source->key == NIL ||
-		(source->relkind != RELKIND_PARTITIONED_TABLE && relation->rd_rel->relhassubclass &&
-		 find_inheritance_children(source->relid, NoLock) != NIL))
-		return;
-	foreach (cell, indexes)
-	{
-		List *columns = unique_columns(source, relation, lfirst_oid(cell));
-
-		if (columns != NIL && list_difference_ptr(columns, source->key) == NIL)
-			source->key_is_unique = true;
-	}
+	/* The primary key of a parent by inheritance claims nothing about its children's rows. */
+	source->key_given = names != NIL || (source->key != NIL && !lsh_has_heirs(source->relid));
 }
 
 /* Whether the column identifies or refers to a row, and so measures nothing. */
@@ -108,7 +85,7 @@ is_identifier(const LshSource *source, Relation relation, const LshColumn *colum
 	ListCell *cell;
 
 	if (attribute->attidentity || list_member_ptr(source->key, column) ||
-		list_member_ptr(primary_key(source, relation), column))
+		list_member_ptr(primary_key(source), column))
 		return true;
 	if (attribute->atthasdef && !attribute->attgenerated)
 	{
@@ -191,8 +168,7 @@ begin_source(Oid relid, const LshOptions *options, Relation *opened)
 	source->relid = relid;
 	source->relkind = relation->rd_rel->relkind;
 	source->name = pstrdup(RelationGetRelationName(relation));
-	source->sql_name = quote_qualified_identifier(
-		get_namespace_name_or_temp(RelationGetNamespace(relation)), source->name);
+	source->sql_name = lsh_relation_sql(relid);
 	source->seed = options->seed;
 	if (source->relkind != RELKIND_RELATION && source->relkind != RELKIND_PARTITIONED_TABLE &&
 		source->relkind != RELKIND_VIEW && source->relkind != RELKIND_MATVIEW &&
@@ -207,7 +183,7 @@ begin_source(Oid relid, const LshOptions *options, Relation *opened)
 		aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(source->relkind), source->name);
 
 	source->columns = lsh_columns_of(RelationGetDescr(relation));
-	resolve_key(source, relation, options->key);
+	resolve_key(source, options->key);
 	source->groups = lsh_find_columns(source->columns, options->by, source->sql_name);
 	if (options->weight_column != NULL)
 	{

@@ -21,7 +21,7 @@ typedef struct LshSource
 	List *columns;		/* of LshColumn, as are the lists below: all of them */
 	List *features;		/* one for each feature of "space" */
 	List *key;			/* NIL if there is none */
-	bool key_is_unique; /* a constraint says so */
+	bool key_is_unique; /* an index guarantees it */
 	LshColumn *weight;
 	List *groups; /* strata or truth */
 	LshSpace *space;
@@ -29,9 +29,10 @@ typedef struct LshSource
 
 	/* How it is scanned; see scan.h. */
 	uint64 seed;
-	bool key_given;		  /* by the caller, not by the primary key */
-	bool whole_rows;	  /* the caller will fetch rows with all their columns */
-	LshIdentity identity; /* the first way to try for a query's rows; raised when ids repeat */
+	bool key_given;			/* it is said to be unique, so a repeat is an error */
+	bool key_checked_later; /* by the labels table, so that the scans need not */
+	bool whole_rows;		/* the caller will fetch rows with all their columns */
+	LshIdentity identity;	/* the first way to try for a query's rows; raised when ids repeat */
 	bool sharding_known;
 	struct LshSharding *sharding;
 	struct LshScanPlan *plan; /* made by the first scan */

@@ -66,6 +66,17 @@ asked "${fit/@/points}" | grep -v 'IS NOT NULL) LIMIT' >"$scratch/asked"
 is "$(grep -c scan_shard "$scratch/asked") $(grep -vc scan_shard "$scratch/asked")" '8 0' \
 	'each shard is asked for a pilot and a sketch, and for one row at most'
 
+shown="SELECT id, x[1:4] AS \"Half\" FROM @ WHERE id % 7 > 0 AND date '2000-01-01' + truth < current_date"
+sql main "CREATE VIEW some_points AS ${shown/@/points}" "CREATE VIEW some_whole AS ${shown/@/whole}" \
+	'CREATE VIEW fenced AS SELECT * FROM points ORDER BY id LIMIT 500' 2>/dev/null
+of_view="SELECT md5(lshsample.fit('some_@', '{Half}', 20, sample_size => 4000, key => '{id}')::text)"
+agree 'the workers apply the filter and the columns of a view' "$of_view"
+is "$(asked "${of_view/@/points}" | grep -vcE 'IS NOT NULL.* LIMIT|scan_shard')" 0 'and send none of its rows'
+agree 'a sample of a view' "SELECT md5(string_agg(s::text, '' ORDER BY (item).id))
+	FROM lshsample.sample(NULL::some_@, '{Half}', 300, 'uniform', key => '{id}') AS s"
+ok 'a view that is not simple gets a notice' matches "$(run "SELECT lshsample.fit('fenced', '{x}', 2)::jsonb -> 'rows'")" \
+	'*rows of public.fenced over the network*500'
+
 cluster="SELECT count(*) FROM lshsample.cluster('points', '{x}', 20, sample_size => 4000, output => 'out')"
 result="SELECT count(*), md5(string_agg(out::text, '' ORDER BY id)) FROM out; SELECT count(*) FROM out_runs"
 colocated="SELECT count(*), count(DISTINCT colocationid) FROM pg_dist_partition WHERE logicalrelid IN"

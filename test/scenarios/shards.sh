@@ -112,6 +112,10 @@ shares="SELECT string_agg(round(share::numeric, 1)::text, ' ' ORDER BY share)
 is "$(run "${shares/@/repeated}")" '0.2 0.8' 'equal rows are told apart by their addresses'
 contains "$(run "SELECT lshsample.fit('repeated', '{b}', 2, key => '{a}')")" 'is not unique' 'a false key is refused'
 
+sql main "CREATE VIEW one_twice AS SELECT CASE id WHEN 2 THEN 1 ELSE id END AS id, CASE id WHEN 2 THEN 0 END AS a, b FROM repeated"
+contains "$(run "SELECT (item).* FROM lshsample.sample(NULL::one_twice, '{a}', 10, 'uniform', key => '{id}')")" 'is not unique' \
+	'so is one that a sampled row shares with a row that was left out'
+
 sql main >/dev/null "SELECT fixtures.generate('broad', 1500, dims => 120, k => 3, layout => 'columns')" \
 	'UPDATE broad SET c7 = NULL WHERE id = 9' 'CREATE VIEW whole_broad AS SELECT * FROM broad OFFSET 0' \
 	"CREATE TABLE texts AS SELECT id, to_tsvector('simple', 'topic' || truth || ' word' || id % 7) AS terms FROM plain" \
@@ -126,6 +130,28 @@ on_shard 1 'CREATE VIEW seen AS SELECT * FROM various_1' 'CREATE VIEW alike AS S
 sql main 'CREATE FOREIGN TABLE seen (c1 float8, c2 numeric) SERVER s1' 'CREATE FOREIGN TABLE alike (b int) SERVER s1'
 is "$(run "${rows/@/seen}")" 10000 'a remote view'
 contains "$(run "${shares/@/alike}")" $'Pass a key.\n0.2 0.8' 'a remote view of equal rows is read, with a notice'
+
+# Views.
+shown="SELECT id, c1 * 2 AS \"Twice\", c2, mood FROM @ WHERE id % 7 > 0 AND c1 > '-1234.5678901234567'::float8
+	AND date '2000-01-01' + truth < now()::date - 30"
+sql main "CREATE VIEW some_rows AS ${shown/@/various}" "CREATE VIEW some_here AS ${shown/@/whole_mixed}" \
+	'CREATE VIEW fewer AS SELECT * FROM some_rows WHERE id >= 10001' 'CREATE VIEW fewer_here AS SELECT * FROM some_here WHERE id >= 10001' \
+	'CREATE VIEW only_here AS SELECT * FROM various WHERE id BETWEEN 10001 AND 20000' \
+	"CREATE VIEW calm AS SELECT * FROM various_1 WHERE mood = 'calm'" 'CREATE VIEW fenced AS SELECT * FROM various OFFSET 0'
+of_view="SET extra_float_digits = -5; SELECT md5(lshsample.fit('@', '{Twice,c2,mood}', 4, $keyed)::text)"
+agree 'shards apply the filter and the columns of a view' "$of_view" some_rows some_here
+agree 'and of a view of a view' "$of_view" fewer fewer_here
+agree 'a sample of a view' "$sample(NULL::@, '{Twice}', 300, 'uniform', key => '{id}') AS s" fewer fewer_here
+sql east "ALTER DATABASE shard1 SET log_statement = 'all'"
+is "$(run "SELECT rows FROM lshsample.evaluate(lshsample.fit('some_here', '{Twice}', 2), 'fewer')")" 17143 'a view without a key'
+is "$(grep -oE 'scan_part.* FROM public.various_. WHERE' "$(host east)/log" | grep -o 'various_.')" various_3 \
+	'is scanned on the shards that it does not rule out'
+sql east 'ALTER DATABASE shard1 RESET log_statement'
+: >"$(host east)/log"
+is "$(run "${rows/@/only_here}")" 10000 'a view of a local partition'
+ok 'a filter that cannot be sent gets a notice' matches "$(run "${rows/@/calm}")" \
+	"*over the network*$(sql main "SELECT round(count(*), -2) FROM calm")"
+ok 'so does a view that is not simple' matches "$(run "${rows/@/fenced}")" '*rows of public.fenced over the network*30000'
 
 # Labels are written here.
 cluster="SELECT count(*) FROM lshsample.cluster('sharded', '{x}', 20, $keyed, output => 'out')"
@@ -201,6 +227,11 @@ sql main 'CREATE ROLE reader LOGIN' 'GRANT SELECT ON sharded_1, sharded_2, shard
 contains "$(PGUSER=reader run "${fit/@/sharded}")" 'permission denied for table sharded' 'rights on the partitions are not enough'
 sql main 'GRANT SELECT ON sharded TO reader'
 is "$(PGUSER=reader run "${fit/@/sharded}")" "$expected" 'a role with rights on all of them uses the shards'
+sql main 'CREATE VIEW tenth AS SELECT * FROM sharded WHERE id % 10 = 0' 'CREATE VIEW hidden WITH (security_invoker) AS TABLE sharded' \
+	'GRANT SELECT ON tenth TO reader'
+contains "$(PGUSER=reader run "${fit/@/hidden}")" 'permission denied for view hidden' 'rights on the table are not enough for its view'
+ok "another role's view is read with that role's rights" matches \
+	"$(PGUSER=reader run "SELECT lshsample.fit('tenth', '{x}', 2)::jsonb -> 'rows'")" '*over the network*4000'
 sql main 'ALTER TABLE sharded ENABLE ROW LEVEL SECURITY' 'CREATE POLICY few ON sharded USING (id % 40 = 0)'
 contains "$(PGUSER=reader run "SELECT count(*), max((item).id % 40) FROM lshsample.sample(NULL::sharded, '{x}', 5000, 'uniform')")" \
 	'1000|0' 'row security on the parent holds'
@@ -218,3 +249,6 @@ is "$(grep -o 'reading the rows of shard [a-z._0-9]*' <<<"$output" | sed 's/.*\.
 	'a server without the option and one without the extension get a notice each'
 contains "$output" "$expected" 'their rows are read, and the model is the same'
 contains "$(run "$sample(NULL::sharded, '{x}', 500, key => '{id}') AS s")" "$sampled" 'so is the sample'
+on_shard 1 'DROP EXTENSION lshsample'
+contains "$(run "SELECT lshsample.fit('various_1', '{mood}', 2)::jsonb -> 'rows'")" 10000 \
+	'a missing extension is noticed when no feature has a built-in type'
