@@ -20,6 +20,7 @@
 #include "pg/compat.h"
 #include "pg/fit.h"
 #include "pg/model_type.h"
+#include "pg/output_reshape.h"
 #include "pg/output_write.h"
 #include "pg/progress.h"
 

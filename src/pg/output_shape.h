@@ -1,4 +1,4 @@
-/* Creating the relations of an output, and changing them when the source has changed. */
+/* The columns that each relation of an output should have. */
 #ifndef LSH_OUTPUT_SHAPE_H
 #define LSH_OUTPUT_SHAPE_H
 
@@ -23,10 +23,6 @@ extern LshShape lsh_centers_shape(void);
 /* Columns that cannot be in the labels are an error. */
 extern LshShape lsh_labels_shape(const LshSource *source, LshLabels form);
 
-/* Raise now what lsh_part_reshape is sure to refuse. */
-extern void lsh_part_check_shape(const LshOutput *output, LshPartKind kind, const LshShape *shape);
-
-/* Create, alter or drop the part if it differs.  Altering a table empties it. */
-extern void lsh_part_reshape(LshOutput *output, LshPartKind kind, const LshShape *shape);
+extern List *lsh_shape_names(const LshShape *shape);
 
 #endif

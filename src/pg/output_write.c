@@ -18,6 +18,7 @@
 #include "pg/label.h"
 #include "pg/model_type.h"
 #include "pg/output_citus.h"
+#include "pg/output_reshape.h"
 #include "pg/output_write.h"
 #include "pg/progress.h"
 #include "pg/scan.h"
