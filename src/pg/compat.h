@@ -37,4 +37,18 @@
 #define TransamVariables ShmemVariableCache
 #endif
 
+/* Before 16 the callbacks of the JSON parser return nothing. */
+#if PG_VERSION_NUM < 160000
+#define LshJsonVerdict void
+#define LSH_JSON_GO_ON return
+#else
+#define LshJsonVerdict JsonParseErrorType
+#define LSH_JSON_GO_ON return JSON_SUCCESS
+#endif
+
+#if PG_VERSION_NUM < 170000
+#include "common/jsonapi.h"
+#define makeJsonLexContextCstringLen(unused, ...) makeJsonLexContextCstringLen(__VA_ARGS__)
+#endif
+
 #endif

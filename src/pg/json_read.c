@@ -8,12 +8,15 @@
 
 #include <math.h>
 
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "nodes/pg_list.h"
 #include "utils/fmgrprotos.h"
 #include "utils/jsonb.h"
+#include "utils/jsonfuncs.h"
 
 #include "base/codec_format.h"
+#include "pg/compat.h"
 #include "pg/json.h"
 
 #define SPACES " \t\r\n"
@@ -306,12 +309,39 @@ static const LshFormat json_reader = {.scalar = read_scalar,
 									  .finish = read_end,
 									  .sqlstate = ERRCODE_INVALID_TEXT_REPRESENTATION};
 
+static LshJsonVerdict
+before_element(void *state, bool is_null)
+{
+	CHECK_FOR_INTERRUPTS();
+	LSH_JSON_GO_ON;
+}
+
+static LshJsonVerdict
+before_field(void *state, char *name, bool is_null)
+{
+	CHECK_FOR_INTERRUPTS();
+	LSH_JSON_GO_ON;
+}
+
+/* As json_in does, which cannot be cancelled and copies the text. */
+static void
+check_syntax(const char *text)
+{
+	JsonSemAction actions = {.array_element_start = before_element,
+							 .object_field_start = before_field};
+
+	pg_parse_json_or_ereport(makeJsonLexContextCstringLen(NULL, unconstify(char *, text),
+														  (int) strlen(text), GetDatabaseEncoding(),
+														  false),
+							 &actions);
+}
+
 LshCodec *
 lsh_codec_from_json(const char *text, const char *what)
 {
 	JsonReader *reader = palloc(sizeof(JsonReader));
 
-	pfree(DatumGetPointer(DirectFunctionCall1(json_in, CStringGetDatum(text))));
+	check_syntax(text);
 
 	/* No field is denser than "0," for the eight bytes of a double. */
 	*reader = (JsonReader){
