@@ -1,15 +1,19 @@
 /* The text and the code of a category. */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "common/shortest_dec.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
+#include "utils/formatting.h"
 #include "utils/guc.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/numeric.h"
+#include "utils/syscache.h"
 
 #include "base/random.h"
 #include "pg/category.h"
@@ -29,6 +33,7 @@ typedef struct Remembered
 struct LshCategoryReader
 {
 	Oid type;
+	bool caseless;
 	LshNames *names;
 	FmgrInfo output;
 	bool ignores_settings; /* its output is the same in every session */
@@ -51,6 +56,33 @@ is_text(Oid type)
 	return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
 }
 
+/* It has no fixed oid.  Only a superuser can make a base type. */
+static bool
+is_citext(Oid type)
+{
+	HeapTuple tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+
+	Form_pg_type form = (Form_pg_type) GETSTRUCT(tuple);
+	bool found = form->typtype == TYPTYPE_BASE && strcmp(NameStr(form->typname), "citext") == 0;
+
+	ReleaseSysCache(tuple);
+	return found;
+}
+
+bool
+lsh_ignores_case(Oid type, Oid collation)
+{
+	type = getBaseType(type);
+	if (!is_text(type))
+		return is_citext(type);
+	return OidIsValid(collation) &&
+		   DatumGetBool(DirectFunctionCall2Coll(texteq, collation, CStringGetTextDatum("a"),
+												CStringGetTextDatum("A")));
+}
+
 static bool
 ignores_settings(Oid type)
 {
@@ -63,13 +95,14 @@ ignores_settings(Oid type)
 }
 
 LshCategoryReader *
-lsh_category_reader(Oid type, LshNames *names)
+lsh_category_reader(Oid type, bool caseless, LshNames *names)
 {
 	LshCategoryReader *reader = palloc0(sizeof(LshCategoryReader));
 	Oid output;
 	bool is_varlena;
 
 	reader->type = getBaseType(type);
+	reader->caseless = caseless;
 	reader->names = names;
 	if (is_text(reader->type))
 		return reader;
@@ -83,11 +116,23 @@ lsh_category_reader(Oid type, LshNames *names)
 	return reader;
 }
 
+/* Lower case is that of the database, which is how citext compares. */
 static double
 code_of(const LshCategoryReader *reader, const char *text, int length)
 {
-	return reader->names != NULL ? lsh_names_add(reader->names, text, length)
+	char *lowered = reader->caseless ? str_tolower(text, length, DEFAULT_COLLATION_OID) : NULL;
+	double code;
+
+	if (lowered != NULL)
+	{
+		text = lowered;
+		length = (int) strlen(lowered);
+	}
+	code = reader->names != NULL ? lsh_names_add(reader->names, text, length)
 								 : lsh_category_code(text, length);
+	if (lowered != NULL)
+		pfree(lowered);
+	return code;
 }
 
 /* Arrays, ranges, rows and the like print their parts as the session's settings say. */

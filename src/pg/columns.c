@@ -7,6 +7,7 @@
 #include "utils/builtins.h"
 #include "utils/formatting.h"
 
+#include "pg/category.h"
 #include "pg/columns.h"
 #include "pg/reader.h"
 
@@ -115,9 +116,10 @@ lsh_features_of(List *chosen, List *categorical)
 	foreach (cell, chosen)
 	{
 		LshColumn *column = lfirst(cell);
+		LshFeature *feature = &features[foreach_current_index(cell)];
 
-		features[foreach_current_index(cell)] =
-			lsh_feature_of(column->name, column->type, list_member_ptr(categorical, column));
+		*feature = lsh_feature_of(column->name, column->type, list_member_ptr(categorical, column));
+		feature->caseless = lsh_ignores_case(column->type, column->collation);
 	}
 	return features;
 }

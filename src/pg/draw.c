@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "pg/checks.h"
 #include "pg/draw.h"
+#include "pg/key.h"
 #include "pg/progress.h"
 #include "pg/scan_heap.h"
 #include "sample/pilot.h"
@@ -80,24 +81,6 @@ fetch_deferred_points(const LshScanPlan *plan, LshSketch *sketch)
 	lsh_heap_fetch(plan, places, sketch->count, &job, &filling);
 	lsh_big_free(places);
 	lsh_big_free(entries);
-}
-
-void
-lsh_check_key(const LshSource *source)
-{
-	char *key = lsh_column_list(source->key, "");
-	Datum repeated;
-
-	if (lsh_query_value(
-			psprintf(
-				"SELECT ROW(%s)::pg_catalog.text FROM %s GROUP BY %s HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1 LIMIT 1",
-				key, source->sql_name, key),
-			&repeated))
-		ereport(ERROR, (errcode(ERRCODE_UNIQUE_VIOLATION),
-						errmsg("the key of %s is not unique", source->sql_name),
-						errdetail("Key (%s)=%s is in more than one row.", key,
-								  TextDatumGetCString(repeated)),
-						errhint("Give a key that identifies one row.")));
 }
 
 bool

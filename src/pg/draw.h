@@ -21,7 +21,4 @@ extern LshSketch *lsh_sketch_source(LshSource *source, const LshOptions *options
  */
 extern bool lsh_needs_other_ids(LshSource *source, const LshSketch *sketch);
 
-/* Raise an error if two rows have the same key. */
-extern void lsh_check_key(const LshSource *source);
-
 #endif

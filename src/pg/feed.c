@@ -240,8 +240,8 @@ lsh_feed_create(const LshLayout *layout, const Oid *types, const LshJob *job, vo
 	feed->groups = list_copy(layout->groups);
 	feed->group_readers = palloc(sizeof(LshCategoryReader *) * list_length(layout->groups));
 	foreach (cell, layout->groups)
-		feed->group_readers[foreach_current_index(cell)] =
-			lsh_category_reader(types[lfirst_int(cell)], NULL);
+		feed->group_readers[foreach_current_index(cell)] = lsh_category_reader(
+			types[lfirst_int(cell)], lsh_ignores_case(types[lfirst_int(cell)], InvalidOid), NULL);
 	if (layout->weight != NIL)
 	{
 		feed->weight = linitial_int(layout->weight);

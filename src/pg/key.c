@@ -9,6 +9,7 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
+#include "utils/builtins.h"
 #include "utils/logtape.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -218,9 +219,9 @@ hashes_repeat(KeyHashes *hashes)
 	return found;
 }
 
-/* GROUP BY would be sure at once, but takes several times as long as a whole fit. */
-bool
-lsh_key_may_repeat(const LshSource *source)
+/* False is sure.  True is all but sure, or else the key cannot be hashed. */
+static bool
+may_repeat(const LshSource *source)
 {
 	KeyHashes hashes = {.key = source->key,
 						.types = palloc_array(TypeCacheEntry *, list_length(source->key))};
@@ -256,4 +257,30 @@ lsh_key_may_repeat(const LshSource *source)
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
 	return repeats;
+}
+
+void
+lsh_check_key(const LshSource *source)
+{
+	char *key = lsh_column_list(source->key, "");
+	Datum repeated;
+
+	if (lsh_query_value(
+			psprintf(
+				"SELECT ROW(%s)::pg_catalog.text FROM %s GROUP BY %s HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1 LIMIT 1",
+				key, source->sql_name, key),
+			&repeated))
+		ereport(ERROR, (errcode(ERRCODE_UNIQUE_VIOLATION),
+						errmsg("the key of %s is not unique", source->sql_name),
+						errdetail("Key (%s)=%s is in more than one row.", key,
+								  TextDatumGetCString(repeated)),
+						errhint("Give a key that identifies one row.")));
+}
+
+/* GROUP BY alone takes several times as long as a whole fit. */
+void
+lsh_check_key_here(const LshSource *source)
+{
+	if (may_repeat(source))
+		lsh_check_key(source);
 }

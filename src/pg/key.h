@@ -10,7 +10,10 @@ extern bool lsh_has_heirs(Oid relid);
 /* Whether an index, of the source or of the table under its simple views, guarantees it. */
 extern bool lsh_key_is_guaranteed(const LshSource *source);
 
-/* Read the key of every row.  False is sure; true is all but sure, or means that we cannot tell. */
-extern bool lsh_key_may_repeat(const LshSource *source);
+/* Raise an error if two rows have the same key. */
+extern void lsh_check_key(const LshSource *source);
+
+/* The same by fetching every key, which is faster unless shards hold the rows. */
+extern void lsh_check_key_here(const LshSource *source);
 
 #endif

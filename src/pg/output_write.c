@@ -15,6 +15,7 @@
 #include "pg/checks.h"
 #include "pg/compat.h"
 #include "pg/draw.h"
+#include "pg/key.h"
 #include "pg/label.h"
 #include "pg/model_type.h"
 #include "pg/output_citus.h"

@@ -135,7 +135,7 @@ lsh_reader_create(const LshSpace *space, const Oid *types, const int *columns, L
 		cell->column = columns[f];
 		cell->offset = feature->offset;
 		if (feature->kind == LSH_CATEGORY)
-			cell->category = lsh_category_reader(types[f], names);
+			cell->category = lsh_category_reader(types[f], feature->caseless, names);
 		else if (!lsh_number_type(types[f], &cell->type) ||
 				 !can_read(feature->kind, cell->type.kind))
 			ereport(ERROR, (errcode(ERRCODE_DATATYPE_MISMATCH),

@@ -5,7 +5,7 @@
 #include "port/pg_bswap.h"
 
 #include "pg/compat.h"
-#include "pg/draw.h"
+#include "pg/key.h"
 #include "pg/query.h"
 #include "pg/scan_plan.h"
 

@@ -14,7 +14,6 @@
 #include "utils/rel.h"
 
 #include "base/random.h"
-#include "pg/draw.h"
 #include "pg/key.h"
 #include "pg/query.h"
 #include "pg/scan_plan.h"
@@ -183,9 +182,8 @@ lsh_scan_plan(LshSource *source)
 	}
 
 	/* Shards would have to send every key, so there only the repeats that a sketch shows count. */
-	if (keyed && plan->ids_may_repeat && !source->key_checked_later && plan->sharding == NULL &&
-		lsh_key_may_repeat(source))
-		lsh_check_key(source);
+	if (keyed && plan->ids_may_repeat && !source->key_checked_later && plan->sharding == NULL)
+		lsh_check_key_here(source);
 	source->plan = plan;
 	return plan;
 }

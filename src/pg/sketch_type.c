@@ -132,7 +132,7 @@ list_features(const LshSpace *space)
 
 		appendStringInfo(&list, "%s%s (%s", f > 0 ? ", " : "",
 						 feature->name != NULL ? feature->name : "unnamed",
-						 lsh_feature_kind_names[feature->kind]);
+						 lsh_feature_kind_names[lsh_stored_kind(feature)]);
 		if (lsh_is_vector_kind(feature->kind))
 			appendStringInfo(&list, " of %d", feature->length);
 		appendStringInfoChar(&list, ')');

@@ -9,8 +9,9 @@
 #include "sample/space.h"
 #include "sample/terms.h"
 
-const char *const lsh_feature_kind_names[] = {
-	"number", "date", "timestamp", "timestamptz", "interval", "array", "category", "sparse", NULL};
+const char *const lsh_feature_kind_names[] = {"number",	  "date",  "timestamp", "timestamptz",
+											  "interval", "array", "category",	"sparse",
+											  "caseless", NULL};
 
 static double *
 filled(int count, double value)
@@ -107,8 +108,13 @@ walk_features(LshCodec *codec, LshSpace *space)
 	lsh_codec_begin_list(codec, "kinds", &count, space->nfeatures);
 	lsh_codec_require(codec, count == space->nfeatures, "A feature has no kind.");
 	for (int f = 0; f < count; f++)
-		space->features[f].kind =
-			lsh_codec_enum(codec, NULL, space->features[f].kind, lsh_feature_kind_names);
+	{
+		LshFeature *feature = &space->features[f];
+		int kind = lsh_codec_enum(codec, NULL, lsh_stored_kind(feature), lsh_feature_kind_names);
+
+		feature->caseless = kind == LSH_STORED_CASELESS;
+		feature->kind = feature->caseless ? LSH_CATEGORY : kind;
+	}
 	lsh_codec_end(codec);
 
 	lsh_codec_begin_list(codec, "lengths", &count, space->nfeatures);
@@ -157,7 +163,7 @@ lsh_space_same_features(const LshSpace *a, const LshSpace *b)
 		const LshFeature *x = &a->features[f];
 		const LshFeature *y = &b->features[f];
 
-		if (x->kind != y->kind || x->length != y->length ||
+		if (lsh_stored_kind(x) != lsh_stored_kind(y) || x->length != y->length ||
 			strcmp(x->name ? x->name : "", y->name ? y->name : "") != 0)
 			return false;
 	}

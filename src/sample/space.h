@@ -39,9 +39,20 @@ typedef struct LshFeature
 {
 	char *name; /* NULL if the points came without names */
 	LshFeatureKind kind;
-	int length; /* doubles that it takes in a point */
-	int offset; /* of the first of them */
+	int length;	   /* doubles that it takes in a point */
+	int offset;	   /* of the first of them */
+	bool caseless; /* a category whose text is read in lower case */
 } LshFeature;
+
+/* A caseless category is stored as a kind of its own. */
+#define LSH_STORED_CASELESS (LSH_SPARSE + 1)
+
+/* The feature's place in lsh_feature_kind_names. */
+static inline int
+lsh_stored_kind(const LshFeature *feature)
+{
+	return feature->caseless ? LSH_STORED_CASELESS : (int) feature->kind;
+}
 
 typedef struct LshSpace
 {
