@@ -230,6 +230,23 @@ lsh_output_parse(text *argument, Oid *schema)
 	return name->relname;
 }
 
+static List *
+searched_schemas(void)
+{
+	if (OidIsValid(LookupExplicitNamespace("pg_temp", true)))
+		return list_concat(fetch_search_path(false), fetch_search_path(true));
+
+	/* fetch_search_path may create pg_temp, which a parallel query or a standby cannot. */
+	int count = fetch_search_path_array(NULL, 0);
+	Oid *path = palloc_array(Oid, count);
+	List *schemas = NIL;
+
+	fetch_search_path_array(path, count);
+	for (int i = 0; i < count; i++)
+		schemas = lappend_oid(schemas, path[i]);
+	return schemas;
+}
+
 Oid
 lsh_output_find(text *argument, bool missing_ok, char **name)
 {
@@ -241,7 +258,7 @@ lsh_output_find(text *argument, bool missing_ok, char **name)
 	if (given->schemaname)
 		schemas = list_make1_oid(LookupExplicitNamespace(given->schemaname, true));
 	else
-		schemas = list_concat(fetch_search_path(false), fetch_search_path(true));
+		schemas = searched_schemas();
 
 	foreach (cell, schemas)
 	{

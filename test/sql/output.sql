@@ -183,6 +183,12 @@ SELECT lshsample.drop_output('points_clusters'), lshsample.drop_output('bare_clu
 SELECT relations('points%'), relations('bare%'), relations('unwritten%');
 SELECT lshsample.drop_output('points_clusters', missing_ok => true);
 
-SET client_min_messages = warning;
+-- Looking an output up creates nothing, as it could not in a parallel query or on a standby.
+SELECT count(*) FROM lshsample.cluster('points', '{x}', 3);
 DISCARD TEMP;
+\connect
+SET search_path = pg_temp, written;
+SELECT lshsample.current_model('points_clusters') IS NOT NULL AS found, pg_my_temp_schema();
+
+SET client_min_messages = warning;
 DROP SCHEMA written CASCADE;
