@@ -11,6 +11,7 @@
 #include "common/hashfn.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -22,6 +23,7 @@
 #include "pg/output_citus.h"
 #include "pg/output_reshape.h"
 #include "pg/output_rows.h"
+#include "pg/query.h"
 
 static char *
 type_sql(const LshColumn *column)
@@ -290,6 +292,19 @@ check_can_create(const LshOutput *output, const LshPart *part)
 				 errhint("Choose another output.")));
 }
 
+/* Altering a table empties it, before the source is read for its labels. */
+static bool
+reads(const LshSource *source, const LshPart *part)
+{
+	Query *query = lsh_query_analyze(psprintf("SELECT FROM %s", source->sql_name), NULL);
+	List *relations;
+	List *functions;
+	bool has_row_security;
+
+	extract_query_dependencies((Node *) query, &relations, &functions, &has_row_security);
+	return list_member_oid(relations, part->relid);
+}
+
 void
 lsh_part_check_shape(const LshOutput *output, LshPartKind kind, const LshShape *shape)
 {
@@ -323,6 +338,12 @@ lsh_part_check_shape(const LshOutput *output, LshPartKind kind, const LshShape *
 						errmsg("the columns of %s no longer fit this run", part->sql_name),
 						errdetail("It needs (%s).", definitions_sql(shape)),
 						errhint("Alter the table to match, drop it, or use another output.")));
+	else if (kind == LSH_PART_LABELS && table_changes(part, shape) != NIL &&
+			 reads(shape->source, part))
+		ereport(ERROR, (errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+						errmsg("the columns of %s must change, but %s reads them", part->sql_name,
+							   shape->source->sql_name),
+						errhint("Keep the key as it was, or use another output.")));
 }
 
 /* A part is changed in the catalog at once, so the readers of all parts must be out of the way. */

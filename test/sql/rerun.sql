@@ -103,6 +103,11 @@ SELECT run();
 SELECT lshsample.cluster('points', '{x}', output => 'out');
 DROP VIEW joined;
 SELECT count(*) FROM lshsample.cluster('points', '{x}', output => 'out');
+
+-- Nor can the key change while the source reads the labels, which would be emptied first.
+CREATE VIEW labelled AS SELECT * FROM points WHERE id IN (SELECT id FROM out);
+SELECT lshsample.cluster('labelled', key => '{id,x}', output => 'out');
+DROP VIEW labelled;
 SELECT pg_typeof(id), count(*), to_regclass('by_cluster') FROM out GROUP BY 1;
 
 -- The source is dropped and made again, with another key.
