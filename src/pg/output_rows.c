@@ -15,6 +15,7 @@
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "replication/slot.h"
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
 #include "utils/acl.h"
@@ -75,11 +76,36 @@ has_triggers(Relation table, bool only_deferrable)
 	return false;
 }
 
+/* Whether a slot of this database is read by a plugin that takes no notice of publications. */
+static bool
+decodes_every_table(void)
+{
+	bool found = false;
+
+	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
+	for (int i = 0; i < max_replication_slots && !found; i++)
+	{
+		ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
+
+		SpinLockAcquire(&slot->mutex);
+
+		ReplicationSlotPersistentData data = slot->data;
+
+		SpinLockRelease(&slot->mutex);
+		found = slot->in_use && data.database == MyDatabaseId &&
+				namestrcmp(&data.plugin, "pgoutput") != 0;
+	}
+	LWLockRelease(ReplicationSlotControlLock);
+	return found;
+}
+
 static bool
 is_published(Relation table)
 {
 	PublicationDesc published;
 
+	if (RelationIsLogicallyLogged(table) && decodes_every_table())
+		return true;
 	RelationBuildPublicationDesc(table, &published);
 	return published.pubactions.pubinsert || published.pubactions.pubupdate ||
 		   published.pubactions.pubdelete || published.pubactions.pubtruncate;

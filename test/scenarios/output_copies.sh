@@ -41,6 +41,12 @@ is "$(sql copy "SELECT lshsample.drop_output('out')" "SELECT to_regclass('out_ru
 	'drop_output knows them'
 export PGDATABASE=postgres
 
+sql main >/dev/null "SELECT pg_create_logical_replication_slot('changes', 'test_decoding')" \
+	'DELETE FROM points WHERE id = 7' "SELECT lshsample.cluster('points', output => 'out')"
+contains "$(sql main "SELECT data FROM pg_logical_slot_get_changes('changes', NULL, NULL) WHERE data ~ 'DELETE'" \
+	"SELECT pg_drop_replication_slot('changes')")" 'table public."out": DELETE: id[bigint]:7' \
+	'a plugin that ignores publications sees a rerun'
+
 pg_dump -h "$(host main)" --schema-only | sql copy >/dev/null
 sql main 'CREATE PUBLICATION everything FOR ALL TABLES'
 sql copy 'SET client_min_messages = warning' \
@@ -53,7 +59,7 @@ SELECT lshsample.cluster('bare', k => 4, output => 'live');
 SELECT lshsample.cluster('bare', k => 4, output => 'copied', options => '{"labels": "table"}');
 SELECT lshsample.cluster('points', k => 4, output => 'out');
 SQL
-wait_until copy 'SELECT count(*) = 3 FROM out_runs'
+wait_until copy 'SELECT count(*) = 4 FROM out_runs'
 for part in "${parts[@]}"; do
 	is "$(digest copy "$part")" "$(digest main "$part")" "a rerun reaches the subscriber's $part"
 done
