@@ -248,9 +248,9 @@ may_repeat(const LshSource *source)
 
 	hashes.scratch = AllocSetContextCreate(context, "lshsample key row", ALLOCSET_DEFAULT_SIZES);
 	hashes.held = palloc_array(uint64, HELD_HASHES);
-	lsh_query_rows(
+	lsh_query_columns(
 		psprintf("SELECT %s FROM %s", lsh_column_list(source->key, ""), source->sql_name), NULL,
-		hash_key, &hashes);
+		source->key, hash_key, &hashes);
 
 	bool repeats = hashes_repeat(&hashes);
 

@@ -17,6 +17,7 @@
 #include "base/threads.h"
 #include "pg/label.h"
 #include "pg/progress.h"
+#include "pg/query.h"
 #include "pg/reader.h"
 
 /* Scoring one row takes about k * width / this many nanoseconds. */
@@ -41,6 +42,7 @@ typedef struct Labeler
 	const LshModel *model;
 	LshTotals *totals;
 	LshRows *rows;
+	List *columns;	   /* of the query */
 	LshReader *reader; /* of the features, which follow the copied columns in the query */
 	Oid weight_type;   /* of the last column; InvalidOid if rows are not weighted */
 	LshTally *tally;
@@ -177,6 +179,7 @@ receive_row(TupleTableSlot *row, DestReceiver *receiver)
 static void
 start_receiving(DestReceiver *receiver, int operation, TupleDesc layout)
 {
+	lsh_check_types(layout, ((Labeler *) receiver)->columns);
 }
 
 static void
@@ -265,11 +268,12 @@ lsh_label_rows(const LshShape *shape, LshTotals *totals, LshTally *tally, LshRow
 		.ncopied = list_length(shape->columns) - LSH_LABEL_COLUMNS,
 		.chunk_context =
 			AllocSetContextCreate(context, "lshsample label chunk", ALLOCSET_DEFAULT_SIZES)};
-	char *query = psprintf("SELECT %s FROM %s", lsh_column_list(plan_reading(&labeler), ""),
-						   shape->source->sql_name);
 
+	labeler.columns = plan_reading(&labeler);
 	plan_shares(&labeler);
 
+	char *query = psprintf("SELECT %s FROM %s", lsh_column_list(labeler.columns, ""),
+						   shape->source->sql_name);
 	Size capacity = (Size) labeler.nshares * labeler.share_rows;
 
 	labeler.expected = expected_rows(shape->source);

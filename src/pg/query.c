@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "pg/columns.h"
 #include "pg/compat.h"
 #include "pg/progress.h"
 #include "pg/query.h"
@@ -23,6 +24,7 @@ typedef struct RowReceiver
 {
 	DestReceiver receiver;
 	MemoryContext memory;
+	List *columns;
 	LshRowVisitor visit;
 	void *context;
 	int64 rows;
@@ -58,12 +60,40 @@ receive_row(TupleTableSlot *slot, DestReceiver *self)
 }
 
 void
+lsh_check_types(TupleDesc result, List *columns)
+{
+	for (int i = 0; i < Min(result->natts, list_length(columns)); i++)
+	{
+		const LshColumn *column = list_nth(columns, i);
+
+		if (TupleDescAttr(result, i)->atttypid != column->type)
+			ereport(ERROR, (errcode(ERRCODE_DATATYPE_MISMATCH),
+							errmsg("column \"%s\" changed its type during the call", column->name),
+							errhint("Run the call again.")));
+	}
+}
+
+static void
+start_receiving(DestReceiver *self, int operation, TupleDesc result)
+{
+	lsh_check_types(result, ((RowReceiver *) self)->columns);
+}
+
+void
 lsh_query_rows(const char *sql, const bytea *argument, LshRowVisitor visit, void *context)
 {
-	RowReceiver receiver = {*None_Receiver, CurrentMemoryContext, visit, context, 0};
+	lsh_query_columns(sql, argument, NIL, visit, context);
+}
+
+void
+lsh_query_columns(const char *sql, const bytea *argument, List *columns, LshRowVisitor visit,
+				  void *context)
+{
+	RowReceiver receiver = {*None_Receiver, CurrentMemoryContext, columns, visit, context, 0};
 	SPIExecuteOptions options = {
 		.params = as_parameter(argument), .read_only = true, .dest = &receiver.receiver};
 
+	receiver.receiver.rStartup = start_receiving;
 	receiver.receiver.receiveSlot = receive_row;
 	SPI_connect();
 	if (SPI_execute_extended(sql, &options) < 0)

@@ -11,6 +11,16 @@ typedef void (*LshRowVisitor)(void *context, const Datum *values, const bool *nu
 extern void lsh_query_rows(const char *sql, const bytea *argument, LshRowVisitor visit,
 						   void *context);
 
+/* The same for a query of these LshColumn, whose types are checked. */
+extern void lsh_query_columns(const char *sql, const bytea *argument, List *columns,
+							  LshRowVisitor visit, void *context);
+
+/*
+ * Raise an error unless a query's first columns have the types of these.  No lock keeps a schema
+ * from being renamed, so a source's name can come to mean another table during a call.
+ */
+extern void lsh_check_types(TupleDesc result, List *columns);
+
 /* The first value of a query's first row, copied, or false if there is none or it is NULL. */
 extern bool lsh_query_value(const char *sql, Datum *value);
 

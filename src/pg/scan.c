@@ -25,7 +25,8 @@ scan_rows(const LshSource *source, const LshShard *shard, const LshJob *job, voi
 	LshLayout layout = lsh_scan_layout(source->plan, shard);
 	LshFeed *feed = lsh_feed_create(&layout, lsh_scan_types(source->plan), job, state);
 
-	lsh_query_rows(lsh_scan_query(source, shard, false), NULL, feed_row, feed);
+	lsh_query_columns(lsh_scan_query(source, shard, false), NULL, source->plan->columns, feed_row,
+					  feed);
 	lsh_feed_finish(feed);
 }
 

@@ -131,7 +131,7 @@ pick_from(const LshSource *source, const LshShard *shard, Picking *picking)
 		appendStringInfoChar(&sql, ')');
 	}
 	picking->ids = lsh_row_ids_create(&layout, lsh_scan_types(source->plan));
-	lsh_query_rows(sql.data, packed, visit_row, picking);
+	lsh_query_columns(sql.data, packed, source->plan->columns, visit_row, picking);
 	pfree(packed);
 }
 

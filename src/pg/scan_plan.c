@@ -3,6 +3,7 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "executor/executor.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "catalog/pg_proc.h"
@@ -123,6 +124,7 @@ plan_direct(LshScanPlan *plan, const LshSource *source)
 	if (statement->subplans != NIL || statement->paramExecTypes != NIL ||
 		!collect_heaps(plan, statement, statement->planTree))
 		return false;
+	lsh_check_types(ExecTypeFromTL(statement->planTree->targetlist), plan->columns);
 	lsh_query_end(lsh_query_start(statement, sql)); /* to check the rights */
 	return true;
 }

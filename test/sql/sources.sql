@@ -78,6 +78,24 @@ SELECT source, fixtures.found('wide', lshsample.fit(source, fixtures.columns(150
 SELECT lshsample.fit('joined', '{x}', 5, key => '{truth}');
 \set VERBOSITY default
 
+-- A deployment swaps schemas between two scans, and the name comes to mean another table.
+CREATE SCHEMA live CREATE TABLE stock (id int, x real[]);
+CREATE SCHEMA next CREATE VIEW items AS SELECT 1 AS id, 1 AS x;
+INSERT INTO live.stock VALUES (1, '{1}'), (2, '{2}');
+CREATE FUNCTION deploy(id int) RETURNS int LANGUAGE plpgsql AS $$
+BEGIN
+	IF id = 2 AND to_regnamespace('next') IS NOT NULL THEN
+		ALTER SCHEMA live RENAME TO past;
+		ALTER SCHEMA next RENAME TO live;
+	END IF;
+	RETURN id;
+END $$;
+CREATE VIEW live.items AS SELECT deploy(id) AS id, x FROM live.stock;
+\set SHOW_CONTEXT never
+SELECT lshsample.cluster('live.items', '{x}', 2, key => '{id}');
+SELECT lshsample.sample(NULL::live.items, '{x}', 2, 'uniform');
+\set SHOW_CONTEXT errors
+
 -- Grants and row security hold.
 CREATE ROLE regress_reader;
 SET ROLE regress_reader;
@@ -99,5 +117,6 @@ SELECT count(*) FROM lshsample.sample(NULL::keyless, '{x}', 10, prune => false);
 
 SET client_min_messages = warning;
 DROP TABLE base, keyless, parted, parent, scratch, serial, wide CASCADE;
-DROP FUNCTION results;
+DROP SCHEMA live, next CASCADE;
+DROP FUNCTION results, deploy;
 DROP ROLE regress_reader;
