@@ -107,12 +107,13 @@ class Bench:
             self.sql(f"DROP TABLE IF EXISTS {table} CASCADE")
             self.sql(f"CREATE UNLOGGED TABLE {table} (id bigint NOT NULL, label int, {columns})")
             statement = f"COPY {table} FROM STDIN (FORMAT binary, FREEZE)"
-            with self.connection.cursor().copy(statement.encode()) as copy:
-                copy.write(COPY_HEADER)
-                for first in range(0, count, step):
-                    part = slice(first, first + step)
+            # A statement for each part: libpq takes quadratic time over a long backlog.
+            for first in range(0, count, step):
+                part = slice(first, first + step)
+                with self.connection.cursor().copy(statement.encode()) as copy:
+                    copy.write(COPY_HEADER)
                     copy.write(copy_rows(form, first + 1, points[part], labels[part]))
-                copy.write(COPY_TRAILER)
+                    copy.write(COPY_TRAILER)
         if key:
             self.sql(f"ALTER TABLE {table} ADD PRIMARY KEY (id)")
         self.sql(f"ANALYZE {table} (id)")
