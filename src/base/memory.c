@@ -14,7 +14,6 @@
 #include "utils/wait_event.h"
 
 #include "base/memory.h"
-#include "base/threads.h"
 
 /* Smaller arrays are too few to matter, and are not counted against the budget. */
 #define COUNTED_FROM ((Size) 64 * 1024)
@@ -22,11 +21,12 @@
 /* The rest of maintenance_work_mem is left for centres and for the executor. */
 #define BUDGET_SHARE 0.7
 
-/* Zeroing and copying go by pieces of this size, so that they can be cancelled. */
-#define PIECE ((Size) 2 * 1024 * 1024)
+/* Arrays of half this size are mapped, so that they can have pages of this size. */
+#define HUGE_PAGE ((Size) 2 * 1024 * 1024)
 
-/* Smaller arrays mostly reuse pages that the process has touched before. */
-#define SHARED_FROM (8 * PIECE)
+/* Copying, and reserving a file's space, go by pieces of this size so that they can be cancelled.
+ */
+#define PIECE ((Size) 8 * 1024 * 1024)
 
 /* Stands just before each array. */
 typedef struct Header
@@ -41,59 +41,62 @@ typedef struct Counted
 {
 	MemoryContextCallback callback;
 	Size bytes;
-	void *mapping;
+	Size *total;   /* of those below, the one that it counts towards */
+	void *mapping; /* NULL if the array is in its memory context */
 } Counted;
 
-typedef struct Span
-{
-	char *start;
-	Size bytes;
-	bool mapped;
-} Span;
-
 static Size resident_bytes;
-static Size mapped_bytes;
+static Size spilled_bytes;
 
 static void
 release(void *arg)
 {
 	Counted *counted = arg;
 
-	if (counted->mapping == NULL)
-		resident_bytes -= counted->bytes;
-	else
-	{
+	if (counted->mapping != NULL)
 		munmap(counted->mapping, counted->bytes);
-		mapped_bytes -= counted->bytes;
+	*counted->total -= counted->bytes;
+}
+
+/* A hole in a mapped file would fault once the disk is full.  Sets errno if it returns false. */
+static bool
+reserve_space(File file, Size bytes)
+{
+	char zero = 0;
+
+	/* Writing the last byte reports the size to the statistics. */
+	if (FileWrite(file, &zero, 1, (off_t) bytes - 1, WAIT_EVENT_BUFFILE_WRITE) != 1)
+		return false;
+	for (Size done = 0; done < bytes;)
+	{
+		Size piece = Min(PIECE, bytes - done);
+
+		CHECK_FOR_INTERRUPTS();
+		errno = posix_fallocate(FileGetRawDesc(file), (off_t) done, (off_t) piece);
+		if (errno == 0)
+			done += piece;
+		else if (errno != EINTR)
+			return false;
 	}
+	return true;
 }
 
 /* The file is closed at once, which unlinks it; its space lasts as long as the mapping. */
 static void *
 map_temporary_file(Size bytes)
 {
-	char zero = 0;
 	File file;
 	void *mapping = MAP_FAILED;
 
-	if (temp_file_limit >= 0 && mapped_bytes + bytes > (Size) temp_file_limit * 1024)
+	if (temp_file_limit >= 0 && spilled_bytes + bytes > (Size) temp_file_limit * 1024)
 		ereport(ERROR,
 				(errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				 errmsg("the sample does not fit in temp_file_limit (%dkB)", temp_file_limit),
 				 errhint("Raise maintenance_work_mem or lower sample_size.")));
 	PrepareTempTablespaces();
 	file = OpenTemporaryFile(false);
-
-	/* Writing the last byte reports the size to the statistics.  A hole could later fault. */
-	if (FileWrite(file, &zero, 1, (off_t) bytes - 1, WAIT_EVENT_BUFFILE_WRITE) == 1)
-	{
-		do
-			errno = posix_fallocate(FileGetRawDesc(file), 0, (off_t) bytes);
-		while (errno == EINTR);
-		if (errno == 0)
-			mapping =
-				mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, FileGetRawDesc(file), 0);
-	}
+	if (reserve_space(file, bytes))
+		mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, FileGetRawDesc(file), 0);
 	if (mapping == MAP_FAILED)
 		ereport(ERROR, (errcode_for_file_access(),
 						errmsg("could not spill %zu bytes to a temporary file: %m", bytes),
@@ -102,21 +105,22 @@ map_temporary_file(Size bytes)
 	return mapping;
 }
 
-/* The first touch of a page costs more than most of what is then done with it, so cores share that.
+/*
+ * The first touch of a small page costs more than most of what is then done with it, and huge pages
+ * take a sixth of that.  The part of a mapping that is never touched costs nothing.
  */
-static void
-prepare_piece(void *context, int piece)
+static void *
+map_memory(Size bytes)
 {
-	const Span *span = context;
-	char *start = span->start + piece * PIECE;
-	Size bytes = Min(PIECE, span->bytes - piece * PIECE);
+	void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	if (!span->mapped)
-		memset(start, 0, bytes);
-#ifdef MADV_POPULATE_WRITE
-	else
-		(void) madvise(start, bytes, MADV_POPULATE_WRITE);
+	if (mapping == MAP_FAILED)
+		ereport(ERROR, (errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"),
+						errdetail("Failed on request of size %zu.", bytes)));
+#ifdef MADV_HUGEPAGE
+	(void) madvise(mapping, bytes, MADV_HUGEPAGE);
 #endif
+	return mapping;
 }
 
 static Header *
@@ -124,26 +128,27 @@ allocate_counted(MemoryContext owner, Size bytes)
 {
 	MemoryContext own = AllocSetContextCreate(owner, "lshsample array", ALLOCSET_SMALL_SIZES);
 	Counted *counted = MemoryContextAllocZero(own, sizeof(Counted));
-	char *start;
+	bool large = bytes >= HUGE_PAGE / 2;
+	Header *header;
 
-	if ((double) (resident_bytes + bytes) <= BUDGET_SHARE * 1024 * maintenance_work_mem)
+	counted->bytes = large ? TYPEALIGN(HUGE_PAGE, bytes) : bytes;
+	counted->total = &resident_bytes;
+	if ((double) resident_bytes + (double) counted->bytes >
+		BUDGET_SHARE * 1024 * maintenance_work_mem)
 	{
-		start = MemoryContextAllocHuge(own, bytes);
-		resident_bytes += bytes;
+		counted->bytes = bytes;
+		counted->total = &spilled_bytes;
+		header = counted->mapping = map_temporary_file(bytes);
 	}
+	else if (large)
+		header = counted->mapping = map_memory(counted->bytes);
 	else
-	{
-		start = counted->mapping = map_temporary_file(bytes);
-		mapped_bytes += bytes;
-	}
-	counted->bytes = bytes;
+		header = MemoryContextAllocZero(own, bytes);
+	*counted->total += counted->bytes;
 	counted->callback = (MemoryContextCallback){.func = release, .arg = counted};
 	MemoryContextRegisterResetCallback(own, &counted->callback);
-	lsh_parallel_work((int) ((bytes + PIECE - 1) / PIECE),
-					  bytes >= SHARED_FROM ? (double) bytes / 2 : 0, prepare_piece,
-					  &(Span){start, bytes, counted->mapping != NULL});
-	((Header *) start)->own = own;
-	return (Header *) start;
+	header->own = own;
+	return header;
 }
 
 static Header *
