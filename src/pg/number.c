@@ -33,6 +33,11 @@
 /* A pgvector value is an int16 length, two unused bytes, and the elements. */
 #define VECTOR_HEADER 4
 
+/* In bytes: how far ahead rows are fetched, what they hold beside a value, and a cache line. */
+#define PREFETCH_DISTANCE 1024
+#define ROW_OVERHEAD 48
+#define PREFETCH_STEP 64
+
 static bool
 scalar_kind(Oid type, LshFeatureKind *kind)
 {
@@ -338,6 +343,20 @@ expand_sparsevec(const struct varlena *stored, int expected, double *numbers)
 	return vector.dims;
 }
 
+/*
+ * Waiting for memory is most of the cost of reading an array.  A page's rows lie at falling
+ * addresses, so fetch as many bytes as this value has from where a later row's are likely to be.
+ */
+static inline void
+prefetch_later_rows(const struct varlena *stored)
+{
+	uintptr_t first = (uintptr_t) stored - PREFETCH_DISTANCE;
+	uintptr_t end = first + Min(VARSIZE_ANY(stored) + ROW_OVERHEAD, PREFETCH_DISTANCE);
+
+	for (uintptr_t at = first; at < end; at += PREFETCH_STEP)
+		__builtin_prefetch((const void *) at);
+}
+
 int
 lsh_read_numbers(const LshNumberType *type, Datum value, int expected, double *numbers)
 {
@@ -347,6 +366,8 @@ lsh_read_numbers(const LshNumberType *type, Datum value, int expected, double *n
 
 	if (VARATT_IS_EXTERNAL(stored) || VARATT_IS_COMPRESSED(stored))
 		plain = pg_detoast_datum(stored);
+	else
+		prefetch_later_rows(stored);
 	if (type->container == LSH_SQL_ARRAY)
 		count = read_array(type->element, plain, expected, numbers);
 	else if (type->container == LSH_SPARSEVEC)
