@@ -131,7 +131,10 @@ scan_into_sketch(LshSource *source, LshDesign design)
 				fetch_deferred_points(plan, sketch);
 			return sketch;
 		}
-		design.spare = (int) Min(4 * (int64) design.spare + design.size, 4 * LSH_MAX_SAMPLE_SIZE);
+		if (isinf(design.threshold))
+			design.spare =
+				(int) Min(4 * (int64) design.spare + design.size, 4 * LSH_MAX_SAMPLE_SIZE);
+		design.threshold = INFINITY;
 		lsh_sketch_free(sketch);
 	}
 }
@@ -207,6 +210,12 @@ check_memory(const LshSource *source, const LshOptions *options)
 		lsh_check_centers_fit(options, source->space, (double) DatumGetInt64(rows));
 }
 
+static int
+room_for(int size, double margin, int least)
+{
+	return (int) fmin(fmax(size * margin, least), 2.0 * LSH_MAX_SAMPLE_SIZE);
+}
+
 LshSketch *
 lsh_sketch_source(LshSource *source, const LshOptions *options, double margin, int least, int *size)
 {
@@ -215,7 +224,8 @@ lsh_sketch_source(LshSource *source, const LshOptions *options, double margin, i
 
 	/* A fit uses a small table whole, but rows that are returned have a bucket or a stratum. */
 	bool whole_will_do = uniform || (!source->whole_rows && isnan(options->precision));
-	int room = (int) fmin(fmax(design.size * margin, least), 2.0 * LSH_MAX_SAMPLE_SIZE);
+	int room = room_for(design.size, margin, least);
+	LshSample *sample = NULL;
 	double rows;
 	LshSketch *pilot;
 	bool exact;
@@ -234,12 +244,16 @@ lsh_sketch_source(LshSource *source, const LshOptions *options, double margin, i
 	{
 		LshPicks picks = lsh_pick(pilot, LSH_PILOT_ROWS, NULL, options->seed);
 
-		*size = lsh_design_from_pilot(&design, lsh_sample_create(pilot, &picks, options, false),
-									  rows, options);
+		sample = lsh_sample_create(pilot, &picks, options, false);
+		*size = lsh_design_from_pilot(&design, sample, rows, options);
 	}
-	design.size = (int) fmin(fmax(design.size * margin, least), 2.0 * LSH_MAX_SAMPLE_SIZE);
+	design.size = room_for(design.size, margin, least);
 	if (design.sampler != LSH_UNIFORM)
 		design.spare = lsh_spare_rows(design.size);
+	if (design.placed)
+		lsh_design_foretell(&design, sample, rows);
+	if (sample != NULL)
+		lsh_sample_free(sample);
 	lsh_sketch_free(pilot);
 	lsh_progress_phase(source->relid, LSH_PHASE_SCAN);
 	return scan_into_sketch(source, design);

@@ -81,8 +81,11 @@ lsh_hashing_for(const LshOptions *options, double width, double rows)
 LshDesign
 lsh_design_uniform(LshSpace *space, int size)
 {
-	return (LshDesign){
-		.space = space, .sampler = LSH_UNIFORM, .size = size, .hashing = lsh_hashing_default(1)};
+	return (LshDesign){.space = space,
+					   .sampler = LSH_UNIFORM,
+					   .size = size,
+					   .hashing = lsh_hashing_default(1),
+					   .threshold = INFINITY};
 }
 
 int
@@ -140,6 +143,11 @@ lsh_design_walk(LshCodec *codec, LshDesign *design)
 		lsh_hashing_walk(codec, &design->hashing);
 	if (design->sampler == LSH_STRATIFIED)
 		walk_strata(codec, &design->strata, lsh_folded_dims(design->space));
+	if (design->placed)
+	{
+		lsh_codec_int(codec, "expected rows", &design->expected, 0, 4 * LSH_MAX_SAMPLE_SIZE);
+		lsh_codec_double(codec, "threshold", &design->threshold, DBL_MIN, INFINITY);
+	}
 
 	lsh_codec_require(
 		codec,

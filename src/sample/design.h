@@ -60,6 +60,10 @@ typedef struct LshDesign
 	bool hashed;		/* rows are counted in buckets */
 	LshHashing hashing;
 	LshStrataPlan strata;
+
+	/* What a pilot foretells of a placed design.  They save time, and change no result. */
+	int expected;	  /* rows that will be kept at once, or 0 */
+	double threshold; /* most likely above the final one; infinite if there is no telling */
 } LshDesign;
 
 /* A uniform design, to be filled in further. */

@@ -33,6 +33,10 @@
 /* The lightest row counts as one, unless the median row would then count as more than this. */
 #define MEDIAN_UNITS 16
 
+/* Foretold figures allow for a pilot that is out by this factor. */
+#define FORETELLING_MARGIN 1.3
+#define FORETELLING_ROUNDS 8
+
 /* The first rows of a sample, folded, one after another. */
 typedef struct Folded
 {
@@ -300,4 +304,55 @@ lsh_design_from_pilot(LshDesign *design, const LshSample *pilot, double rows,
 	if (options->sampler == LSH_STRATIFIED)
 		size = plan_strata(design, pilot, rows, options);
 	return size;
+}
+
+/* At least what a table row like this pilot row has its uniform number multiplied by. */
+static double
+priority_factor(const LshDesign *design, const LshSample *pilot, int row, double rows)
+{
+	double narrowest = 1;
+
+	/* A row counts itself, so a pilot overstates densities. */
+	if (design->sampler == LSH_DENSITY)
+		return lsh_crowding(&design->hashing, pilot->density[row] * rows / pilot->points.count);
+	for (int s = 0; design->strata.allocation == LSH_NEYMAN && s < design->strata.nknown; s++)
+		narrowest = Min(narrowest, design->strata.spreads[s]);
+	return 1 / narrowest;
+}
+
+/* A threshold that this share of the rows is under, or infinity if it is not found at once. */
+static double
+threshold_for(const double *factors, int count, double share)
+{
+	double threshold = share;
+
+	for (int round = 0; round < FORETELLING_ROUNDS; round++)
+	{
+		double under = 0;
+
+		for (int row = 0; row < count; row++)
+			under += Min(threshold / factors[row], 1) / count;
+		if (under >= 0.99 * share)
+			return threshold;
+		threshold *= share / under;
+	}
+	return INFINITY;
+}
+
+void
+lsh_design_foretell(LshDesign *design, const LshSample *pilot, double rows)
+{
+	double share = FORETELLING_MARGIN * design->size / rows;
+	int count = design->sampler == LSH_DENSITY ? Min(pilot->points.count, LSH_PILOT_ROWS) : 1;
+	double factors[LSH_PILOT_ROWS];
+
+	design->expected = (int) fmin(FORETELLING_MARGIN * rows, 4.0 * LSH_MAX_SAMPLE_SIZE);
+
+	/* A pilot may have missed the heavy rows, or the small strata that count like large ones. */
+	if (share > 0.75 || design->weighted ||
+		(design->sampler == LSH_STRATIFIED && design->strata.allocation == LSH_EQUAL))
+		return;
+	for (int row = 0; row < count; row++)
+		factors[row] = priority_factor(design, pilot, row, rows);
+	design->threshold = threshold_for(factors, count, share);
 }

@@ -23,4 +23,10 @@ extern double lsh_weight_unit(const double *weights, int count);
 extern int lsh_design_from_pilot(LshDesign *design, const LshSample *pilot, double rows,
 								 const LshOptions *options);
 
+/*
+ * Set what a complete design can expect of a table of about "rows".  "pilot" may be NULL if the
+ * design is uniform.
+ */
+extern void lsh_design_foretell(LshDesign *design, const LshSample *pilot, double rows);
+
 #endif

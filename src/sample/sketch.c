@@ -28,7 +28,7 @@ lsh_sketch_create(const LshDesign *design)
 
 	sketch->context = CurrentMemoryContext;
 	sketch->design = *design;
-	sketch->threshold = INFINITY;
+	sketch->threshold = design->threshold;
 	lsh_tally_init(&sketch->tally, space);
 	sketch->entries = lsh_big_array(LshEntry, 0);
 	lsh_store_init(&sketch->points, space->width);
@@ -183,7 +183,8 @@ make_room(LshSketch *sketch)
 			return;
 		limit = 2 * (int64) sketch->capacity; /* only if rows that lead a stratum share an id */
 	}
-	sketch->capacity = (int) Min(Max(4 * (int64) sketch->capacity, 32), Min(limit, PG_INT32_MAX));
+	limit = Min(limit, Max(4 * (int64) sketch->capacity, Max(design->expected, 32)));
+	sketch->capacity = (int) Min(limit, PG_INT32_MAX);
 	sketch->entries = lsh_big_resize(sketch->entries, sketch->capacity, sizeof(LshEntry));
 	if (design->hashed)
 		sketch->slots = lsh_big_resize(sketch->slots, sketch->capacity,

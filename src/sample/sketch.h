@@ -31,7 +31,7 @@ typedef struct LshSketch
 	MemoryContext context;
 	LshDesign design;
 	LshTally tally;
-	double threshold; /* infinite until a row is dropped */
+	double threshold; /* infinite as long as every row is kept */
 
 	int count;
 	int capacity;

@@ -10,7 +10,7 @@
 void
 lsh_store_init(LshStore *store, int width)
 {
-	*store = (LshStore){width, 0, sizeof(float), lsh_big_alloc(0, 1)};
+	*store = (LshStore){width, 0, 0, sizeof(float), lsh_big_alloc(0, 1)};
 }
 
 void
@@ -19,6 +19,7 @@ lsh_store_resize(LshStore *store, int capacity)
 	store->numbers =
 		lsh_big_resize(store->numbers, (Size) capacity * store->width, store->number_size);
 	store->capacity = capacity;
+	store->filled = Min(store->filled, capacity);
 }
 
 static void
@@ -27,10 +28,12 @@ widen(LshStore *store)
 	Size width = store->width;
 	float *row = palloc(sizeof(float) * width);
 
-	/* In place, so from the last row to the first. */
+	/* Shrinking first spares copying the rest.  Then in place, so from the last row to the first.
+	 */
+	store->numbers = lsh_big_resize(store->numbers, store->filled * width, sizeof(float));
 	store->number_size = sizeof(double);
 	lsh_store_resize(store, store->capacity);
-	for (int r = store->capacity - 1; r >= 0; r--)
+	for (int r = store->filled - 1; r >= 0; r--)
 	{
 		CHECK_FOR_INTERRUPTS();
 		memcpy(row, (float *) store->numbers + r * width, sizeof(float) * width);
@@ -42,6 +45,7 @@ widen(LshStore *store)
 void
 lsh_store_put(LshStore *store, int row, const double *point)
 {
+	store->filled = Max(store->filled, row + 1);
 	if (store->number_size == sizeof(float))
 	{
 		if (LSH_KERNEL(lsh_narrow)(point, store->width, lsh_store_row(store, row)))

@@ -8,6 +8,7 @@ typedef struct LshStore
 {
 	int width;
 	int capacity;
+	int filled;		 /* no later row has been put */
 	int number_size; /* 4 or 8 */
 	char *numbers;
 } LshStore;
