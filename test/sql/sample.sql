@@ -68,3 +68,14 @@ DROP DOMAIN nothing;
 
 DROP TABLE noisy, shops, spreads;
 DROP VIEW coins;
+
+-- A pilot that sees only usable rows, where most are not, still gives the size asked for.
+CREATE TABLE deceptive (id int PRIMARY KEY, x float8);
+INSERT INTO deceptive SELECT i, i % 100 FROM generate_series(1, 40000) AS i;
+UPDATE deceptive SET x = NULL WHERE id % 10 > 0 AND id NOT IN (
+	SELECT (item).id FROM lshsample.sample(NULL::deceptive, '{x}', 4096, 'uniform'));
+SET client_min_messages = error;
+SELECT count(*), round(sum(sample_weight)) = (SELECT count(x) FROM deceptive) AS stands_for_all
+  FROM lshsample.sample(NULL::deceptive, '{x}', 6000, 'uniform');
+RESET client_min_messages;
+DROP TABLE deceptive;
