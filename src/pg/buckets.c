@@ -8,8 +8,7 @@
 
 #include "base/bounds.h"
 #include "pg/compat.h"
-#include "pg/point.h"
-#include "sample/keys.h"
+#include "pg/point_numbers.h"
 
 static inline double
 checked_width(double width)
@@ -47,7 +46,7 @@ compute_keys(FunctionCallInfo fcinfo, double width, int hashes, int tables, int6
 	{
 		MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
 
-		fcinfo->flinfo->fn_extra = lsh_point_arg(fcinfo, 0);
+		fcinfo->flinfo->fn_extra = lsh_numbers_arg(fcinfo, 0);
 		MemoryContextSwitchTo(caller);
 	}
 

@@ -3,7 +3,6 @@
 #define LSH_POINT_H
 
 #include "pg/reader.h"
-#include "sample/keys.h"
 
 /* What one call site has learnt about its argument.  Keep it with fn_extra. */
 typedef struct LshPointArg LshPointArg;
@@ -38,11 +37,5 @@ extern bool lsh_point_weighs_as(const LshPointArg *arg, const LshOptions *option
 
 /* As lsh_reader_read, from a value that is not NULL.  Returns its weight: 1, or NaN for NULL. */
 extern double lsh_point_read(LshPointArg *arg, Datum value, double *point, LshTermNote *notes);
-
-/*
- * All the numbers of a value that is not NULL, for callers that have no space: values may differ in
- * length.  They last until the next call.  A row with a NULL field has a "dims" of 0.
- */
-extern LshKeyPoint lsh_point_numbers(LshPointArg *arg, Datum value);
 
 #endif
