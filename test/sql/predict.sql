@@ -111,6 +111,19 @@ CREATE TABLE indexed AS SELECT ARRAY[i % 10, 0] AS x FROM generate_series(1, 100
 CREATE INDEX ON indexed (lshsample.predict(lshsample.from_centers('{{0,0},{9,0}}'), x));
 CREATE INDEX ON indexed (((lshsample.assign(lshsample.from_centers('{{0,0},{9,0}}'), x)).distance));
 
+-- A table that is joined to a model is read in parallel, also in a new connection.
+CREATE TABLE one_model AS SELECT lshsample.from_centers('{{0,0},{9,0}}') AS model;
+ALTER TABLE one_model SET (parallel_workers = 0);
+ANALYZE one_model, indexed;
+\c
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+EXPLAIN (COSTS OFF) SELECT sum(lshsample.predict(model, x)) FROM indexed, one_model;
+SELECT sum(lshsample.predict(model, x)) FROM indexed, one_model;
+SELECT count(*), sum((lshsample.assign(model, x)).cluster)
+  FROM indexed LEFT JOIN one_model ON x[1] < 5;
+
 -- Calls leave no memory behind: with one model, a new model each time, or a failure each time.
 CREATE FUNCTION call_often(first int, last int) RETURNS numeric LANGUAGE plpgsql AS $$
 DECLARE
@@ -134,4 +147,4 @@ SELECT call_often(1001, 11000) - :warm < 200000 AS flat;
 
 DROP VIEW turns;
 DROP FUNCTION tenant_model, call_often;
-DROP TABLE fixed, gaps, tenants, indexed;
+DROP TABLE fixed, gaps, tenants, indexed, one_model;
