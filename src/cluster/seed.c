@@ -25,6 +25,8 @@
 #define SEEDING_ROWS_PER_CENTER 16
 #define ROWS_PER_MANY_CENTERS 8
 
+#define SEARCHED_ROWS 32
+
 /* The walk to a far pair of rows nearly always ends within this many steps. */
 #define DIAMETER_STEPS 4
 
@@ -164,10 +166,27 @@ draw_by_cost(const Seeding *seeding, pg_prng_state *random)
 {
 	double target = pg_prng_double(random) * seeding->clustering->cost;
 	int block = find_share(seeding->block_cost, NULL, seeding->kmeans->blocks, &target);
+	const float *distance2 = seeding->clustering->distance2;
 	int start = block * LSH_BLOCK;
+	int count = lsh_block_rows(seeding->kmeans, block);
 
-	return start + find_share(seeding->weight + start, seeding->clustering->distance2 + start,
-							  lsh_block_rows(seeding->kmeans, block), &target);
+	/* Halve the rows by sums, which kernels take many times faster than a search steps. */
+	while (count > SEARCHED_ROWS)
+	{
+		int half = count / 2;
+		double cost =
+			LSH_KERNEL(lsh_weighted_sum)(seeding->weight + start, distance2 + start, half);
+
+		if (cost > target)
+			count = half;
+		else
+		{
+			target -= cost;
+			start += half;
+			count -= half;
+		}
+	}
+	return start + find_share(seeding->weight + start, distance2 + start, count, &target);
 }
 
 static double

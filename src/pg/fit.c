@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "utils/datum.h"
 #include "utils/memutils.h"
 
 #include "cluster/anomaly.h"
@@ -19,6 +20,12 @@
 /* Without a sampler and without max_iter, a table too large to hold is scanned at most this often.
  */
 #define MOST_PASSES 100
+
+/*
+ * Once glibc has had a block this large back, it keeps twice as much for reuse.  A small fit would
+ * otherwise spend a sixth of its time touching fresh pages.
+ */
+#define FIRST_BLOCK ((Size) 2 * 1024 * 1024)
 
 const LshPositions lsh_fit_positions = {.features = 2,
 										.k = 3,
@@ -74,11 +81,11 @@ refine(LshSource *source, LshModel *model, bool prune)
 	return moved;
 }
 
-LshModel *
-lsh_fit(LshSource *source, const LshOptions *options)
+static Datum
+fit_stored(LshSource *source, const LshOptions *options)
 {
-	MemoryContext work =
-		AllocSetContextCreate(CurrentMemoryContext, "lshsample fit", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext work = AllocSetContextCreate(CurrentMemoryContext, "lshsample fit", FIRST_BLOCK,
+											   FIRST_BLOCK, ALLOCSET_DEFAULT_MAXSIZE);
 	MemoryContext caller = MemoryContextSwitchTo(work);
 	LshSource scanned = *source; /* so that its plan can go with the rest */
 	LshSample *sample = lsh_draw(&scanned, options);
@@ -102,9 +109,15 @@ lsh_fit(LshSource *source, const LshOptions *options)
 
 	stored = lsh_model_to_datum(model);
 	MemoryContextSwitchTo(caller);
-	model = lsh_model_from_datum(stored);
+	stored = datumCopy(stored, false, -1);
 	MemoryContextDelete(work);
-	return model;
+	return stored;
+}
+
+LshModel *
+lsh_fit(LshSource *source, const LshOptions *options)
+{
+	return lsh_model_from_datum(fit_stored(source, options));
 }
 
 PG_FUNCTION_INFO_V1(lsh_sql_fit);
@@ -112,12 +125,12 @@ Datum
 lsh_sql_fit(PG_FUNCTION_ARGS)
 {
 	LshOptions *options = lsh_arguments(fcinfo, LSH_CALL_FIT, lsh_fit_positions);
-	LshModel *model;
+	Datum model;
 
 	lsh_require_argument(fcinfo, 0, "source");
-	model = lsh_fit(lsh_source_open(PG_GETARG_OID(0), options), options);
+	model = fit_stored(lsh_source_open(PG_GETARG_OID(0), options), options);
 	lsh_progress_end();
-	return lsh_model_to_datum(model);
+	return model;
 }
 
 PG_FUNCTION_INFO_V1(lsh_sql_suggest_width);

@@ -43,7 +43,6 @@ typedef struct Folded
 	int count;
 	int dims;
 	double *points;
-	LshTile *tiles;
 } Folded;
 
 int
@@ -59,47 +58,27 @@ lsh_fold_sample(const LshSample *sample, LshFolder *folder, int first, LshTile *
 	return count;
 }
 
-static Folded
-fold_prefix(const LshSample *sample, int most, uint64 seed)
+static void
+get_folded(const LshTile *tile, int row, int dims, double *point)
 {
-	LshFolder *folder = lsh_folder_create(sample->space, seed);
-	Folded folded = {Min(sample->points.count, most), lsh_folded_dims(sample->space), NULL, NULL};
+	for (int i = 0; i < dims; i++)
+		point[i] = tile->values[i * LSH_TILE + row % LSH_TILE];
+}
+
+static Folded
+fold_prefix(const LshSample *sample, LshFolder *folder, int count)
+{
+	Folded folded = {count, lsh_folded_dims(sample->space), NULL};
+	LshTile tile;
 
 	folded.points = lsh_big_array(double, (Size) folded.count *folded.dims);
-	folded.tiles = lsh_big_array(LshTile, folded.count / LSH_TILE + 1);
 	for (int row = 0; row < folded.count; row++)
 	{
-		LshTile *tile = &folded.tiles[row / LSH_TILE];
-
 		if (row % LSH_TILE == 0)
-			lsh_fold_sample(sample, folder, row, tile);
-		for (int i = 0; i < folded.dims; i++)
-			folded.points[(Size) row * folded.dims + i] =
-				tile->values[i * LSH_TILE + row % LSH_TILE];
+			lsh_fold_sample(sample, folder, row, &tile);
+		get_folded(&tile, row, folded.dims, folded.points + (Size) row * folded.dims);
 	}
 	return folded;
-}
-
-static void
-free_folded(Folded *folded)
-{
-	lsh_big_free(folded->points);
-	lsh_big_free(folded->tiles);
-}
-
-/* Each row's nearest among the first "count". */
-static int32 *
-nearest_of_first(const Folded *folded, int count)
-{
-	LshPivots *pivots = lsh_pivots_create(folded->points, count, folded->dims);
-	int32 *nearest = palloc(sizeof(int32) * (folded->count + LSH_TILE));
-
-	for (int row = 0; row < folded->count; row += LSH_TILE)
-	{
-		CHECK_FOR_INTERRUPTS();
-		lsh_nearest_pivots(pivots, &folded->tiles[row / LSH_TILE], nearest + row);
-	}
-	return nearest;
 }
 
 static double
@@ -112,13 +91,39 @@ distance2(const double *a, const double *b, int dims)
 	return sum;
 }
 
+/* The nearest anchor to each of the sample's first rows; "distances2" may be NULL. */
+static int32 *
+nearest_anchors(const LshSample *sample, LshFolder *folder, int count, const Folded *anchors,
+				double *distances2)
+{
+	LshPivots *pivots = lsh_pivots_create(anchors->points, anchors->count, anchors->dims);
+	int32 *nearest = palloc(sizeof(int32) * (count + LSH_TILE));
+	double point[LSH_MAX_FOLDED];
+	LshTile tile;
+
+	for (int row = 0; row < count; row++)
+	{
+		if (row % LSH_TILE == 0)
+		{
+			lsh_fold_sample(sample, folder, row, &tile);
+			lsh_nearest_pivots(pivots, &tile, nearest + row);
+		}
+		if (distances2 == NULL)
+			continue;
+		get_folded(&tile, row, anchors->dims, point);
+		distances2[row] =
+			distance2(point, anchors->points + (Size) nearest[row] * anchors->dims, anchors->dims);
+	}
+	return nearest;
+}
+
 /* A width that keeps the anchors apart, for when every row repeats one of them. */
 static double
-width_between_anchors(const Folded *folded, int anchors)
+width_between_anchors(const Folded *folded)
 {
 	double least = INFINITY;
 
-	for (Size a = 0; a < (Size) anchors; a++)
+	for (Size a = 0; a < (Size) folded->count; a++)
 		for (Size b = 0; b < a; b++)
 		{
 			double apart = distance2(folded->points + a * folded->dims,
@@ -147,25 +152,23 @@ near_distance(double *distances2, int count, int dims)
 double
 lsh_pilot_width(const LshSample *pilot, uint64 seed)
 {
-	Folded folded = fold_prefix(pilot, LSH_PILOT_ROWS, seed);
-	int anchors = Max(Min(ANCHORS, folded.count / 4), 1);
-	int32 *nearest = nearest_of_first(&folded, anchors);
-	double *distances = palloc(sizeof(double) * folded.count);
+	LshFolder *folder = lsh_folder_create(pilot->space, seed);
+	int rows = Min(pilot->points.count, LSH_PILOT_ROWS);
+	Folded anchors = fold_prefix(pilot, folder, Max(Min(ANCHORS, rows / 4), 1));
+	double *distances = palloc(sizeof(double) * rows);
 	int count = 0;
 	double width;
 
-	for (int row = anchors; row < folded.count; row++)
+	pfree(nearest_anchors(pilot, folder, rows, &anchors, distances));
+	for (int row = anchors.count; row < rows; row++)
 	{
-		distances[count] =
-			distance2(folded.points + (Size) row * folded.dims,
-					  folded.points + (Size) nearest[row] * folded.dims, folded.dims);
+		distances[count] = distances[row];
 		count += distances[count] > 0;
 	}
-	width = count > 0 ? WIDTH_FACTOR * near_distance(distances, count, folded.dims)
-					  : width_between_anchors(&folded, anchors);
+	width = count > 0 ? WIDTH_FACTOR * near_distance(distances, count, anchors.dims)
+					  : width_between_anchors(&anchors);
 	pfree(distances);
-	pfree(nearest);
-	free_folded(&folded);
+	lsh_big_free(anchors.points);
 	return width / pilot->space->gain;
 }
 
@@ -253,7 +256,8 @@ static int
 plan_strata(LshDesign *design, const LshSample *pilot, double rows, const LshOptions *options)
 {
 	LshStrataPlan *plan = &design->strata;
-	Folded folded = fold_prefix(pilot, pilot->points.count, options->seed);
+	LshFolder *folder = lsh_folder_create(pilot->space, options->seed);
+	Folded folded = fold_prefix(pilot, folder, pilot->points.count);
 	double *codes = palloc(sizeof(double) * folded.count);
 	int size = design->size;
 	int32 *nearest = NULL;
@@ -267,12 +271,13 @@ plan_strata(LshDesign *design, const LshSample *pilot, double rows, const LshOpt
 		plan->npivots = Min(pivot_count(options, size), folded.count);
 		plan->pivots = palloc(sizeof(double) * plan->npivots * folded.dims);
 		memcpy(plan->pivots, folded.points, sizeof(double) * plan->npivots * folded.dims);
-		nearest = nearest_of_first(&folded, plan->npivots);
+		nearest = nearest_anchors(pilot, folder, folded.count,
+								  &(Folded){plan->npivots, folded.dims, plan->pivots}, NULL);
 	}
 	for (int row = 0; row < folded.count; row++)
 		codes[row] = nearest ? nearest[row] : pilot->sketch->entries[pilot->entry[row]].group;
 	measure_spreads(plan, &folded, codes, &neyman, &square);
-	free_folded(&folded);
+	lsh_big_free(folded.points);
 
 	/* Cochran, Sampling Techniques, section 5.9: the size that gives the mean this variance. */
 	if (!isnan(options->precision))
