@@ -12,6 +12,11 @@
 /* Greedy k-means++ tries 2 + ln k rows for each centre (Arthur and Vassilvitskii, 2007). */
 #define MAX_TRIALS 6
 
+/* In a small problem seeding is much of the work, and a centre's few rows leave little to choose.
+ */
+#define FEW_ROWS 1536
+#define ROWS_PER_TRIAL 5
+
 /*
  * Long rows are multiplied with a whole panel of trials at once, which is enough for several
  * centres.  Where centres are many, trials seldom compete, and more of them are taken.
@@ -25,6 +30,7 @@
 #define SEEDING_ROWS_PER_CENTER 16
 #define ROWS_PER_MANY_CENTERS 8
 
+/* A draw steps through at most this many rows. */
 #define SEARCHED_ROWS 32
 
 /* The walk to a far pair of rows nearly always ends within this many steps. */
@@ -287,6 +293,14 @@ seed_round(Seeding *seeding, float *points, int wanted, pg_prng_state *random)
 		add_center(seeding, trials[seeding->taken].row);
 }
 
+static int
+trials_for(int rows, int k)
+{
+	int trials = Min(2 + (int) log(k), MAX_TRIALS);
+
+	return rows < FEW_ROWS ? Min(trials, Max(rows / k / ROWS_PER_TRIAL, 2)) : trials;
+}
+
 /* Greedy k-means++ over all the rows.  Long rows are left with only bounds in second2. */
 static void
 add_greedily(LshKmeans *kmeans, const double *weight, LshClustering *clustering, int k,
@@ -298,7 +312,7 @@ add_greedily(LshKmeans *kmeans, const double *weight, LshClustering *clustering,
 										: 1;
 	float *trials;
 
-	seeding.ntrials = per_round > 1 ? LSH_TILE : Min(2 + (int) log(k), MAX_TRIALS);
+	seeding.ntrials = per_round > 1 ? LSH_TILE : trials_for(kmeans->points.count, k);
 	seeding.savings = palloc(sizeof(double) * seeding.ntrials * kmeans->blocks);
 	seeding.stride = Min(LSH_BLOCK, LSH_PADDED(kmeans->points.count));
 	seeding.offered =
