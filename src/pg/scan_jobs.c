@@ -33,10 +33,13 @@ static double
 sketch_bytes(const void *state)
 {
 	const LshDesign *design = &((const LshSketch *) state)->design;
+	int rows = design->size + design->spare;
+	Size point_bytes =
+		sizeof(double) * design->space->width + sizeof(LshTermNote) * design->space->nsparse;
 
-	return (double) (design->size + design->spare) *
-		   (double) (sizeof(LshEntry) + sizeof(double) * design->space->width +
-					 sizeof(LshTermNote) * design->space->nsparse);
+	if (design->expected > 0)
+		rows = Min(rows, design->expected);
+	return (double) rows * (double) (sizeof(LshEntry) + (design->deferred ? 0 : point_bytes));
 }
 
 static bool

@@ -140,14 +140,19 @@ lsh_scan_worker(dsm_segment *segment, shm_toc *toc)
 	BufFileClose(file);
 }
 
-/* The planner's rule, one more worker each time the size triples, but counting toasted values. */
+/*
+ * The planner's rule, one more worker each time the size triples, but counting toasted values.  A
+ * result as large as the table takes as long to hand over as to scan; as for the planner, a least
+ * size of 0 means that workers are wanted regardless.
+ */
 static int
-workers_for(const LshScanPlan *plan)
+workers_for(const LshScanPlan *plan, double result_bytes)
 {
 	double threshold = (double) Max(min_parallel_table_scan_size, 1) * BLCKSZ;
 	int workers = 0;
 
-	if (!plan->parallel_safe || !IsUnderPostmaster || IsInParallelMode())
+	if (!plan->parallel_safe || !IsUnderPostmaster || IsInParallelMode() ||
+		(result_bytes >= plan->bytes && min_parallel_table_scan_size > 0))
 		return 0;
 	for (; workers < max_parallel_workers_per_gather && plan->bytes >= threshold; threshold *= 3)
 		workers++;
@@ -208,7 +213,7 @@ scan_in_parallel(const LshScanPlan *plan, const LshJob *job, void *state, int wo
 void
 lsh_heap_scan(const LshScanPlan *plan, const LshJob *job, void *state)
 {
-	int workers = workers_for(plan);
+	int workers = workers_for(plan, job->result_bytes != NULL ? job->result_bytes(state) : 0);
 	pg_atomic_uint64 next_run;
 
 	pg_atomic_init_u64(&next_run, 0);
