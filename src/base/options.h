@@ -5,6 +5,8 @@
 #ifndef LSH_OPTIONS_H
 #define LSH_OPTIONS_H
 
+#include <math.h>
+
 #include "nodes/pg_list.h"
 
 typedef enum LshAlgorithm
@@ -142,5 +144,19 @@ typedef struct LshOptions
 
 /* The options of a call that sets nothing. */
 extern LshOptions *lsh_default_options(void);
+
+/* Whether rare clusters get more weight.  Given centres need no balanced search to find them. */
+static inline bool
+lsh_balances(const LshOptions *options)
+{
+	return isnan(options->balance) ? options->init != LSH_INIT_GIVEN : options->balance > 0;
+}
+
+/* Whether the centres can depend on the density of each row. */
+static inline bool
+lsh_weighs_density(const LshOptions *options)
+{
+	return options->algorithm != LSH_KMEANS || options->prune || lsh_balances(options);
+}
 
 #endif

@@ -42,6 +42,14 @@ lsh_center(const LshKmeans *kmeans, const LshClustering *clustering, int center)
 	return clustering->centers + (Size) center * kmeans->points.width;
 }
 
+/* Both ends of a row, which is all of a short one. */
+static inline void
+lsh_prefetch_row(const LshKmeans *kmeans, int row)
+{
+	__builtin_prefetch(lsh_point(&kmeans->points, row));
+	__builtin_prefetch(lsh_point(&kmeans->points, row + 1) - 1);
+}
+
 static inline float
 lsh_between(const LshKmeans *kmeans, const float *a, const float *b)
 {

@@ -251,7 +251,7 @@ compare_groups(const Labelling *labelling, const int32 *rows, int count, Results
 
 	for (int i = 0; i < count; i++)
 	{
-		__builtin_prefetch(lsh_point(&labelling->kmeans->points, rows[i]));
+		lsh_prefetch_row(labelling->kmeans, rows[i]);
 		__builtin_prefetch(&labelling->clustering->distance2[rows[i]], 1);
 		__builtin_prefetch(&labelling->clustering->second2[rows[i]], 1);
 	}

@@ -139,6 +139,11 @@ move_rows(LshClusterSums *sums, const int32 *label)
 		CHECK_FOR_INTERRUPTS();
 		for (int i = 0; i < count; i++)
 		{
+			lsh_prefetch_row(kmeans, moved[i]);
+			__builtin_prefetch(&sums->weight[moved[i]]);
+		}
+		for (int i = 0; i < count; i++)
+		{
 			int row = moved[i];
 			const float *point = lsh_point(&kmeans->points, row);
 

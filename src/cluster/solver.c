@@ -66,7 +66,9 @@ choose_rows(LshSolver *solver)
 	for (int i = 0; i < solver->points.count; i++)
 	{
 		int row = lsh_solver_row(solver, i);
-		double divisor = balance == 0 ? 1 : balance_divisor(solver, row, usual_radius);
+		double divisor = balance == 0 || !lsh_weighs_density(solver->options)
+							 ? 1
+							 : balance_divisor(solver, row, usual_radius);
 
 		/* Rounding to float hides the last bits, in which C libraries differ. */
 		if (balance > 0 && balance < 1)
@@ -100,9 +102,7 @@ lsh_solver_create(const LshSample *sample, const LshOptions *options, bool prune
 	solver->prune = prune;
 	pg_prng_seed(&solver->random, options->seed);
 	solver->whole = lsh_kmeans_prepare(&sample->points);
-
-	/* Given centres need no balanced search to find them. */
-	if (prune || (isnan(options->balance) ? options->init != LSH_INIT_GIVEN : options->balance > 0))
+	if (prune || lsh_balances(options))
 		solver->cover = lsh_cover_create(sample, solver->whole, options->seed);
 	choose_rows(solver);
 	return solver;

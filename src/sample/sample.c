@@ -15,6 +15,9 @@
 /* About a millisecond of converting rows. */
 #define NUMBERS_PER_TASK (1 << 20)
 
+/* And of looking up their densities. */
+#define LOOKUPS_PER_TASK (1 << 15)
+
 void
 lsh_sample_raw(const LshSample *sample, int row, double *raw)
 {
@@ -157,38 +160,56 @@ make_working_points(LshSample *sample)
 	lsh_parallel_for((points->count - 1) / rows_per_task(space) + 1, convert_rows, sample);
 }
 
-static void
-set_density(LshSample *sample, int row, const LshCounters *counters, const uint32 *slots,
-			int stride)
+/* Rows' slots are those of their entries in the sketch, or else lie in "tiles". */
+typedef struct Lookup
 {
-	double density = Max(lsh_counters_density(counters, slots, stride), 1);
+	LshSample *sample;
+	const LshCounters *counters;
+	const uint32 *tiles;
+	int count;
+} Lookup;
 
-	sample->density[row] = (float) density;
-	sample->crowding[row] = (float) lsh_crowding(&counters->hashing, density);
+static void
+look_up_rows(void *context, int task)
+{
+	const Lookup *lookup = context;
+	LshSample *sample = lookup->sample;
+	const LshCounters *counters = lookup->counters;
+	Size tile_slots = (Size) counters->hashing.tables * LSH_TILE;
+	int end = Min((task + 1) * LOOKUPS_PER_TASK, lookup->count);
+
+	for (int row = task * LOOKUPS_PER_TASK; row < end; row++)
+	{
+		uint32 count =
+			lookup->tiles == NULL
+				? lsh_counters_density(counters,
+									   lsh_sketch_slots(sample->sketch, sample->entry[row]), 1)
+				: lsh_counters_density(counters,
+									   lookup->tiles + row / LSH_TILE * tile_slots + row % LSH_TILE,
+									   LSH_TILE);
+
+		sample->density[row] = (float) Max(count, 1);
+		sample->crowding[row] = (float) lsh_crowding(&counters->hashing, count);
+	}
 }
 
 static void
-density_from_sketch(LshSample *sample)
+set_densities(LshSample *sample, int count, const LshCounters *counters, const uint32 *tiles)
 {
-	const LshSketch *sketch = sample->sketch;
-
-	sample->hashing = sketch->design.hashing;
-	for (int row = 0; row < sample->points.count; row++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		set_density(sample, row, sketch->counters, lsh_sketch_slots(sketch, sample->entry[row]), 1);
-	}
-	lsh_counters_describe(sketch->counters, &sample->background, &sample->counted);
+	lsh_parallel_for((count - 1) / LOOKUPS_PER_TASK + 1, look_up_rows,
+					 &(Lookup){sample, counters, tiles, count});
+	lsh_counters_describe(counters, &sample->background, &sample->counted);
 }
 
 /* The scan hashed nothing, so count the sample's own rows. */
 static void
 density_from_sample(LshSample *sample, const LshOptions *options)
 {
-	int count = sample->points.count;
+	int all = sample->points.count;
+	int count = lsh_weighs_density(options) ? all : Min(all, LSH_SITE_ROWS);
 	bool alike = sample->sampler != LSH_STRATIFIED && !sample->sketch->design.weighted;
 	LshFolder *folder = lsh_folder_create(sample->space, options->seed);
-	LshHashing hashing = lsh_hashing_for(options, lsh_pilot_width(sample, options->seed), count);
+	LshHashing hashing = lsh_hashing_for(options, lsh_pilot_width(sample, options->seed), all);
 	LshHasher *hasher = lsh_hasher_create(sample->space, &hashing);
 	Size tile_slots = (Size) hashing.tables * LSH_TILE;
 	uint32 *slots = lsh_big_array(uint32, (count / LSH_TILE + 1) * tile_slots);
@@ -207,13 +228,7 @@ density_from_sample(LshSample *sample, const LshOptions *options)
 		lsh_hash(hasher, &tile, own);
 		lsh_counters_add(counters, own, alike ? NULL : sample->weight + first, NULL, rows);
 	}
-	for (int row = 0; row < count; row++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		set_density(sample, row, counters, slots + row / LSH_TILE * tile_slots + row % LSH_TILE,
-					LSH_TILE);
-	}
-	lsh_counters_describe(counters, &sample->background, &sample->counted);
+	set_densities(sample, count, counters, slots);
 	lsh_big_free(counters->counts);
 	lsh_big_free(slots);
 }
@@ -252,7 +267,10 @@ lsh_sample_create(LshSketch *sketch, const LshPicks *picks, const LshOptions *op
 	sample->density = lsh_big_array(float, count);
 	sample->crowding = lsh_big_array(float, count);
 	if (design->hashed)
-		density_from_sketch(sample);
+	{
+		sample->hashing = design->hashing;
+		set_densities(sample, count, sketch->counters, NULL);
+	}
 	else
 	{
 		density_from_sample(sample, options);

@@ -5,6 +5,9 @@
 #include "sample/batch.h"
 #include "sample/design.h"
 
+/* The rows of a sample that suffice to find the sites of a model. */
+#define LSH_SITE_ROWS 65536
+
 /*
  * Points in working units: scaled units times space->gain, as floats within +-1e15.  A row is
  * "dims" numbers and then "ncat" categories, each a whole number from 0 to levels[c] - 1.
@@ -47,6 +50,7 @@ typedef struct LshSample
 	 * "density" is how many rows share the row's bucket, itself included: the lower median over the
 	 * hash tables.  It counts the table's rows, or only the sample's if the scan hashed nothing.
 	 * weight / crowding is a weight under which a rare cluster counts nearly like a common one.
+	 * Unless lsh_weighs_density, only the first LSH_SITE_ROWS rows are sure to have them.
 	 */
 	float *density;
 	float *crowding;

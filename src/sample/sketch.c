@@ -126,7 +126,10 @@ lsh_sketch_trim(LshSketch *sketch, int count)
 {
 	double *priorities = sketch->count > count ? lsh_big_array(double, sketch->count) : NULL;
 	int before = sketch->count;
+	bool grows = sketch->design.sampler != LSH_UNIFORM;
 
+	if (!grows && priorities == NULL && isinf(sketch->threshold))
+		return;
 	for (int e = 0; e < sketch->count; e++)
 	{
 		LshEntry *entry = &sketch->entries[e];
@@ -135,7 +138,8 @@ lsh_sketch_trim(LshSketch *sketch, int count)
 		if (sketch->design.sampler == LSH_DENSITY && e + 4 < sketch->count)
 			lsh_counters_prefetch(sketch->counters, lsh_sketch_slots(sketch, e + 4),
 								  sketch->design.hashing.tables);
-		entry->priority = priority_of(sketch, entry, lsh_sketch_slots(sketch, e), 1);
+		if (grows)
+			entry->priority = priority_of(sketch, entry, lsh_sketch_slots(sketch, e), 1);
 		if (priorities != NULL)
 			priorities[e] = entry->priority;
 	}
