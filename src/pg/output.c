@@ -117,9 +117,12 @@ read_mark(LshPart *part)
 
 	Relation relation = table_open(part->relid, NoLock);
 
-	for (int i = 0; relation->trigdesc && i < relation->trigdesc->numtriggers && !found; i++)
+	/* Any look at the catalogs may rebuild the relation's own. */
+	TriggerDesc *triggers = CopyTriggerDesc(relation->trigdesc);
+
+	for (int i = 0; triggers != NULL && i < triggers->numtriggers && !found; i++)
 	{
-		const Trigger *trigger = &relation->trigdesc->triggers[i];
+		const Trigger *trigger = &triggers->triggers[i];
 
 		if (trigger->tgnargs < 2 || strcmp(trigger->tgargs[0], part_names[part->kind]) != 0 ||
 			!lsh_is_mark(trigger->tgfoid))
@@ -131,6 +134,7 @@ read_mark(LshPart *part)
 			part->written = lappend(part->written, pstrdup(trigger->tgargs[arg]));
 		part->nkey = Min(Max(pg_strtoint32(trigger->tgargs[1]), 0), list_length(part->written));
 	}
+	FreeTriggerDesc(triggers);
 	table_close(relation, NoLock);
 	return found;
 }

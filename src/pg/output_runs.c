@@ -98,12 +98,16 @@ look_up_model(Relation runs, Datum *model)
 	Oid relid = RelationGetRelid(runs);
 	AttrNumber column = get_attnum(relid, "model");
 
-	list_free(RelationGetIndexList(runs)); /* sets rd_pkindex */
-	if (!OidIsValid(runs->rd_pkindex) || column <= 0 ||
+	/* This sets rd_pkindex, which any look at the catalogs may clear again. */
+	list_free(RelationGetIndexList(runs));
+
+	Oid primary_key = runs->rd_pkindex;
+
+	if (!OidIsValid(primary_key) || column <= 0 ||
 		get_atttype(relid, column) != lsh_type_oid("model"))
 		return false;
 
-	Relation key = index_open(runs->rd_pkindex, AccessShareLock);
+	Relation key = index_open(primary_key, AccessShareLock);
 	bool by_run = key->rd_index->indkey.values[0] == get_attnum(relid, "run");
 
 	if (by_run)
