@@ -24,13 +24,12 @@ typedef struct IdColumn
 	int column;
 	int16 length;
 	bool by_value;
-	FmgrInfo *output; /* if its bytes hold oids, which differ between servers */
+	LshCategoryReader *as_text; /* NULL if its bytes are the same on every server */
 } IdColumn;
 
 struct LshRowIds
 {
 	uint64 salt;
-	MemoryContext scratch;
 	int count;
 	IdColumn columns[FLEXIBLE_ARRAY_MEMBER];
 };
@@ -118,20 +117,14 @@ lsh_layout_move(const LshLayout *layout, const int *positions, int ncolumns)
 					   layout->seed};
 }
 
-static FmgrInfo *
-output_if_local(Oid type)
+/* Enums, and arrays, rows and ranges that are not built in, hold oids that differ between servers.
+ */
+static bool
+holds_local_oids(Oid type)
 {
 	type = getBaseType(type);
-	if (type < FirstGenbkiObjectId || (get_typtype(type) == TYPTYPE_BASE && !type_is_array(type)))
-		return NULL;
-
-	FmgrInfo *output = palloc(sizeof(FmgrInfo));
-	Oid function;
-	bool is_varlena;
-
-	getTypeOutputInfo(type, &function, &is_varlena);
-	fmgr_info(function, output);
-	return output;
+	return type >= FirstGenbkiObjectId &&
+		   (get_typtype(type) != TYPTYPE_BASE || type_is_array(type));
 }
 
 LshRowIds *
@@ -141,7 +134,6 @@ lsh_row_ids_create(const LshLayout *layout, const Oid *types)
 	LshRowIds *ids = palloc(offsetof(LshRowIds, columns) + sizeof(IdColumn) * count);
 
 	ids->salt = lsh_hash_add(layout->seed, ID_STREAM);
-	ids->scratch = NULL;
 	ids->count = count;
 	for (int i = 0; i < count; i++)
 	{
@@ -149,10 +141,9 @@ lsh_row_ids_create(const LshLayout *layout, const Oid *types)
 
 		column->column = list_nth_int(layout->identity, i);
 		get_typlenbyval(types[column->column], &column->length, &column->by_value);
-		column->output = output_if_local(types[column->column]);
-		if (column->output != NULL && ids->scratch == NULL)
-			ids->scratch =
-				AllocSetContextCreate(CurrentMemoryContext, "lshsample id", ALLOCSET_SMALL_SIZES);
+		column->as_text = holds_local_oids(types[column->column])
+							  ? lsh_category_reader(types[column->column], false, NULL)
+							  : NULL;
 	}
 	return ids;
 }
@@ -174,17 +165,6 @@ hash_referenced(Datum value, int length)
 	return hash;
 }
 
-static uint64
-hash_as_text(const LshRowIds *ids, FmgrInfo *output, Datum value)
-{
-	MemoryContext caller = MemoryContextSwitchTo(ids->scratch);
-	uint64 hash = hash_referenced(CStringGetDatum(OutputFunctionCall(output, value)), -2);
-
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(ids->scratch);
-	return hash;
-}
-
 uint64
 lsh_row_id(const LshRowIds *ids, const Datum *values, const bool *nulls, uint64 place)
 {
@@ -199,8 +179,8 @@ lsh_row_id(const LshRowIds *ids, const Datum *values, const bool *nulls, uint64 
 
 		if (nulls[column->column])
 			id = lsh_mix(~id);
-		else if (column->output != NULL)
-			id = lsh_hash_add(id, hash_as_text(ids, column->output, value));
+		else if (column->as_text != NULL)
+			id = lsh_hash_double(id, lsh_read_category(column->as_text, value));
 		else if (!column->by_value)
 			id = lsh_hash_add(id, hash_referenced(value, column->length));
 		else /* the upper bits of a narrow Datum depend on how it was made */

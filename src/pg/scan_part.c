@@ -16,7 +16,7 @@
 
 /* Raised whenever a setup or a result is laid out differently, since shards may run other releases.
  */
-#define PROTOCOL 1
+#define PROTOCOL 2
 
 /*
  * More columns than an aggregate can take are passed as one row.  postgres_fdw sends no rows, so

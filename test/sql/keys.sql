@@ -54,9 +54,17 @@ CREATE UNIQUE INDEX ON images (id record_image_ops);
 INSERT INTO images VALUES (ROW(1.0), 1), (ROW(1.00), 2), (ROW(2), 3);
 SELECT fitted('images', 'id');
 
+-- A key's rows are sampled alike whatever the session prints them as.
+CREATE TYPE stamp AS (id int, at timestamptz);
+CREATE TABLE stamped AS SELECT ROW(id, '2020-01-01 UTC')::stamp AS id, id AS x FROM generate_series(1, 500) AS id;
+CREATE VIEW drawn AS SELECT sum((item).x) FROM lshsample.sample(NULL::stamped, '{x}', 50, 'uniform', key => '{id}');
+SELECT sum AS here FROM drawn \gset
+SET timezone = 'Asia/Tokyo';
+SELECT sum = :here AS same FROM drawn;
+
 SET client_min_messages = warning;
 SELECT lshsample.drop_output('deferred_clusters');
-DROP TABLE many, deferred, images CASCADE;
+DROP TABLE many, deferred, images, stamped CASCADE;
 DROP VIEW nested, renamed;
-DROP TYPE amount;
+DROP TYPE amount, stamp;
 DROP FUNCTION fitted;
