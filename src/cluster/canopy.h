@@ -4,6 +4,7 @@
 
 #include "cluster/groups.h"
 #include "cluster/neighbors.h"
+#include "cluster/sets.h"
 #include "cluster/solution.h"
 
 /* The cluster of a canopy that is noise. */
@@ -81,25 +82,5 @@ extern LshCanopies lsh_canopy_by_links(const LshPlaces *places, double t1, doubl
 /* Choose the kept points of one or more clusters.  "nearest" gets the nearest to each place. */
 extern LshSites lsh_canopy_sites(const LshPlaces *places, const LshCanopies *canopies,
 								 LshNeighbor **nearest);
-
-/* The set that an item is in, where each item points to another of its set, and one to itself. */
-static inline int
-lsh_find_set(int32 *parent, int item)
-{
-	while (parent[item] != item)
-	{
-		parent[item] = parent[parent[item]];
-		item = parent[item];
-	}
-	return item;
-}
-
-static inline void
-lsh_unite_sets(int32 *parent, int a, int b)
-{
-	a = lsh_find_set(parent, a);
-	b = lsh_find_set(parent, b);
-	parent[Max(a, b)] = Min(a, b);
-}
 
 #endif

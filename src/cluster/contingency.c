@@ -10,6 +10,7 @@
 #include "base/select.h"
 #include "cluster/contingency.h"
 #include "cluster/match.h"
+#include "cluster/sets.h"
 
 #define FIRST_CELLS 16 /* small, since a grouped aggregate has one table for each group */
 #define MAX_ROWS (INT64CONST(1) << 60) /* the most that a stored count may be */
@@ -297,14 +298,6 @@ match_cells(LshCell *cells, int count)
 	return right;
 }
 
-static int
-find_root(int *parent, int node)
-{
-	while (parent[node] != node)
-		node = parent[node] = parent[parent[node]];
-	return node;
-}
-
 /* For each cell, a number that it shares with the cells that a chain of labels joins it to. */
 static uint64 *
 connect_cells(const Margins *margins)
@@ -315,13 +308,10 @@ connect_cells(const Margins *margins)
 	for (int node = 0; node < margins->clusters + margins->classes; node++)
 		parent[node] = node;
 	for (int i = 0; i < margins->count; i++)
-	{
-		int root = find_root(parent, margins->cells[i].cluster);
-
-		parent[find_root(parent, margins->clusters + margins->cells[i].truth)] = root;
-	}
+		lsh_unite_sets(parent, margins->cells[i].cluster,
+					   margins->clusters + margins->cells[i].truth);
 	for (int i = 0; i < margins->count; i++)
-		component[i] = find_root(parent, margins->cells[i].cluster);
+		component[i] = lsh_find_set(parent, margins->cells[i].cluster);
 	lsh_big_free(parent);
 	return component;
 }

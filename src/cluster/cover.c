@@ -18,7 +18,6 @@
 #include "base/random.h"
 #include "base/select.h"
 #include "cluster/cover.h"
-#include "cluster/groups.h"
 #include "cluster/neighbors.h"
 
 /* Too few rows to call any of them unusual. */
@@ -30,8 +29,8 @@
 /* A second try takes this share of the weight as the core. */
 #define BROAD_CORE_SHARE 0.9
 
-/* A core of repeated values is doubted if it leaves more of the weight than this as noise. */
-#define DISCRETE_NOISE_SHARE 0.03
+/* More repeated values than this are a lattice, and share balls. */
+#define MOST_HEAPS 5
 
 /* The balls of the core are fitted to so many rows each. */
 #define MOST_BALL_ROWS 32
@@ -48,7 +47,6 @@
 
 /* Less of the sample's rows than this are outliers, and no background. */
 #define BACKGROUND_SHARE 0.01
-#define BACKGROUND_ROWS 32
 
 /* Remoteness is counted in shells, two to each doubling. */
 #define SHELLS 48
@@ -61,8 +59,12 @@
  * In few dimensions the balls crowd each other, so that a background only levels off.  It does if
  * two shells further out hold this share still, where even Cauchy's tail has fallen to half.
  */
-#define PLATEAU_DIMS 3
 #define PLATEAU_SHARE 0.6
+
+/* It may also begin after one of so many shells, if two further keep this share and lie evenly. */
+#define EVEN_SHELLS 3
+#define EVEN_SHARE 0.4
+#define EVEN_THINNING 1.3
 
 /* From this shell on, which ends 5.7 radii out, a tail also ends where so little is left. */
 #define LONG_TAIL_SHELL 4
@@ -147,6 +149,12 @@ lsh_cover_claim(LshCover *cover, int first, double from, double limit)
 		lsh_neighbors_free(index);
 }
 
+static double
+shell_end(int shell)
+{
+	return sqrt(ldexp(2, shell));
+}
+
 /* The remoteness at which rows stop thinning out. */
 static double
 find_tail_end(const LshCover *cover)
@@ -175,7 +183,7 @@ find_tail_end(const LshCover *cover)
 
 	/* On a line the balls are so small that any tail outlasts many shells, and only a gap tells. */
 	bool line = lsh_cover_dims(cover) == 1;
-	bool plane = lsh_cover_dims(cover) <= PLATEAU_DIMS;
+	bool plane = lsh_cover_dims(cover) <= LSH_FEW_DIMS;
 
 	for (int shell = 1; shell < SHELLS && weight[valley] > 0; shell++)
 	{
@@ -188,13 +196,20 @@ find_tail_end(const LshCover *cover)
 			break;
 	}
 
+	/* Among many clusters a background has little room, so that its shells shrink like a tail's. */
+	for (int shell = 0; plane && !line && shell < Min(valley - 1, EVEN_SHELLS); shell++)
+		if (weight[shell] <= VALLEY_SHARE * inside &&
+			weight[shell + 3] >= EVEN_SHARE * weight[shell + 1] &&
+			lsh_cover_thinning(cover, shell_end(shell), shell_end(valley)) < EVEN_THINNING)
+			return shell_end(shell);
+
 	/* The last of a very long tail would take the centres, as outliers do. */
 	double far = outside - weight[0];
 	int last = 0;
 
 	while (last < valley && (last < LONG_TAIL_SHELL || far > LONG_TAIL_SHARE * (inside + outside)))
 		far -= weight[++last];
-	return sqrt(ldexp(2, last));
+	return shell_end(last);
 }
 
 static LshCover *
@@ -263,22 +278,6 @@ core_extent(const LshCover *cover)
 	return sqrt(lsh_select(distance2, count, count / 2));
 }
 
-/* The share of the weight that is noise.  Sets *rows to its rows. */
-static double
-noise_share(const LshCover *cover, int *rows)
-{
-	double noise = 0, total = 0;
-
-	*rows = 0;
-	for (int row = 0; row < cover->points.count; row++)
-	{
-		total += cover->sample->weight[row];
-		noise += cover->sample->weight[row] * lsh_cover_is_noise(cover, row);
-		*rows += lsh_cover_is_noise(cover, row);
-	}
-	return noise / total;
-}
-
 /* Unless the core is "broad", its tighter cells set the scale, and wide ones must prove to be
  * groups. */
 static LshCover *
@@ -307,7 +306,7 @@ cover_cells(LshCover *cover, const float *centers, const LshSpread *spread, int 
 	cover->isolated_balls = cover->balls.count;
 
 	int noise_rows;
-	double noise = noise_share(cover, &noise_rows);
+	double noise = lsh_cover_noise_share(cover, &noise_rows);
 	bool long_tail = cover->tail_end > GROUP_REMOTENESS;
 
 	if (long_tail)
@@ -315,7 +314,7 @@ cover_cells(LshCover *cover, const float *centers, const LshSpread *spread, int 
 
 	/* A few rows past a long tail, or past a broad core's, are its end unless they are gross. */
 	if ((long_tail || (broad && typical > 0)) &&
-		(noise <= LONG_TAIL_SHARE || noise_rows < BACKGROUND_ROWS))
+		(noise <= LONG_TAIL_SHARE || noise_rows < LSH_BACKGROUND_ROWS))
 	{
 		double gross = GROSS_EXTENTS * core_extent(cover) / cover->typical_radius;
 
@@ -329,49 +328,6 @@ cover_cells(LshCover *cover, const float *centers, const LshSpread *spread, int 
 	return cover;
 }
 
-/* Whether the core's balls are all pieces of one cluster. */
-static bool
-core_is_single(const LshCover *cover)
-{
-	double width = 2 * lsh_cover_usual_radius(cover);
-
-	for (int j = 1; j < cover->core_balls; j++)
-		if (lsh_distance2(&cover->balls, cover->balls.values, lsh_point(&cover->balls, j)) >
-			width * width)
-			return false;
-	return true;
-}
-
-/* Whether over a third of these rows repeat another. */
-static bool
-core_is_discrete(const LshCover *cover, const int32 *rows, int count)
-{
-	LshPoints points = lsh_points_subset(&cover->points, rows, count);
-	LshGroups equals = lsh_groups_of_equals(&points, cover->sample->weight);
-	bool discrete = 3 * equals.points.count < 2 * count;
-
-	lsh_groups_free(&equals);
-	lsh_big_free(points.values);
-	return discrete;
-}
-
-/*
- * Much noise is not believed of a core that is only the commonest values of discrete data, or one
- * peak in a broader mass, such as a machine's idle state.
- */
-static bool
-is_credible(const LshCover *cover, const int32 *core, int count)
-{
-	int rows;
-	double noise = noise_share(cover, &rows);
-
-	if (noise > 0.5 && core_is_single(cover))
-		return false;
-	if (rows == 0 || (rows >= BACKGROUND_ROWS && noise <= DISCRETE_NOISE_SHARE))
-		return true;
-	return !core_is_discrete(cover, core, count);
-}
-
 /* Cover the rows denser than "level".  Unless "broad", NULL if the outcome is not credible. */
 static LshCover *
 cover_core(const LshSample *sample, LshKmeans *kmeans, double dense_level, double level, bool broad,
@@ -383,6 +339,8 @@ cover_core(const LshSample *sample, LshKmeans *kmeans, double dense_level, doubl
 	for (int row = 0; row < sample->points.count && count < (int) lengthof(rows); row++)
 		if (sample->density[row] > level)
 			rows[count++] = row;
+
+	/* Even the fullest buckets may only equal the level. */
 	if (count == 0)
 		return NULL;
 
@@ -393,10 +351,16 @@ cover_core(const LshSample *sample, LshKmeans *kmeans, double dense_level, doubl
 	pg_prng_seed(&random, lsh_mix(seed));
 
 	LshCover *cover = begin_cover(sample, kmeans, dense_level);
+	int distinct = broad ? lsh_cover_count_distinct(cover, rows, count) : count;
+
+	/* A ball on each repeated value has no radius, and would make noise of every rarer one. */
+	if (distinct > MOST_HEAPS)
+		k = Min(k, Max(2, distinct / LEAST_BALL_ROWS));
+
 	LshSpread *spread = lsh_cover_fit(cover, rows, count, &k, &random, &centers);
 
 	cover = cover_cells(cover, centers, spread, k, broad);
-	if (cover != NULL && !broad && !is_credible(cover, rows, count))
+	if (cover != NULL && !broad && !lsh_cover_is_credible(cover, rows, count))
 	{
 		lsh_cover_free(cover);
 		cover = NULL;

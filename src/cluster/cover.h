@@ -8,6 +8,12 @@
 /* The most balls that lsh_cover_create gives the core. */
 #define LSH_CORE_BALLS 64
 
+/* Up to so many dimensions, a background and a tail differ little in their shells of remoteness. */
+#define LSH_FEW_DIMS 3
+
+/* Fewer rows of noise than this are outliers, and no background. */
+#define LSH_BACKGROUND_ROWS 32
+
 typedef struct LshCover
 {
 	const LshSample *sample;
@@ -63,6 +69,13 @@ extern double lsh_dense_level(const LshSample *sample, double *share);
 /* A density that at least this share of the weight exceeds. */
 extern double lsh_level_of_densest(const LshSample *sample, double share);
 
+/* In cover_doubt.c: the share of the weight that is noise.  Sets *rows to its rows. */
+extern double lsh_cover_noise_share(const LshCover *cover, int *rows);
+extern int lsh_cover_count_distinct(const LshCover *cover, const int32 *rows, int count);
+
+/* Whether its noise is to be believed.  "core" lists the rows that its balls were fitted to. */
+extern bool lsh_cover_is_credible(const LshCover *cover, const int32 *core, int count);
+
 /* For cover_groups.c: fit cells to some rows, from "k" seeds or, with no "random", the first k. */
 extern LshSpread *lsh_cover_fit(const LshCover *cover, const int32 *rows, int count, int *k,
 								pg_prng_state *random, float **centers);
@@ -73,6 +86,12 @@ extern void lsh_cover_add_ball(LshCover *cover, const float *center, double radi
  * "first" on, if it is within "limit" radii of that.
  */
 extern void lsh_cover_claim(LshCover *cover, int first, double from, double limit);
+
+/*
+ * In cover_groups.c: of the rows with a remoteness between these, how many times as thick the inner
+ * half lies as the outer.  NaN if they are too few to tell.
+ */
+extern double lsh_cover_thinning(const LshCover *cover, double from, double to);
 
 /* In cover_groups.c: give balls to the groups among the rows more remote than "beyond". */
 extern void lsh_cover_groups(LshCover *cover, double beyond);

@@ -13,6 +13,7 @@
 #include "base/select.h"
 #include "cluster/cover.h"
 #include "cluster/neighbors.h"
+#include "cluster/sets.h"
 
 /* The rows of each kind, dense and not, that one round searches. */
 #define PROBE_ROWS 512
@@ -27,6 +28,11 @@
 
 /* A group's ball leaves room for a tail like the core's. */
 #define TAIL_ROOM 1.4
+
+/* Evenness is judged from so many rows, each with so many neighbours. */
+#define LEAST_EVEN_ROWS 64
+#define MOST_EVEN_ROWS 256
+#define EVEN_NEIGHBORS 4
 
 /* The first remote rows: dense ones too, which the rest could crowd out.  Sets *more if any left.
  */
@@ -75,7 +81,9 @@ background_distance2(const LshCover *cover, double beyond, const int32 *rows,
 		distance2[j] = Min(around, at_edge);
 	}
 	lsh_big_free(found);
-	return lsh_select(distance2, centers.count, centers.count / 2);
+
+	/* The upper quartile, since many balls may belong to one cluster that has a group beside it. */
+	return lsh_select(distance2, centers.count, centers.count * 3 / 4);
 }
 
 /* The squared distance to its neighbours below which a probe is in a group. */
@@ -93,14 +101,6 @@ group_distance2(const LshCover *cover, int count, const LshNeighbor *near, int w
 	for (int i = 0; i < count; i++)
 		close += near[(i + 1) * wanted - 1].distance2 < typical2;
 	return 2 * close > count && count < PROBE_ROWS ? Max(limit2, 2 * typical2) : limit2;
-}
-
-static int
-find_root(int *parent, int item)
-{
-	while (parent[item] != item)
-		item = parent[item] = parent[parent[item]];
-	return item;
 }
 
 /* Join each probe that has close neighbours to them.  Returns each probe's root. */
@@ -122,12 +122,12 @@ join_probes(const LshCover *cover, double beyond, const int32 *rows, int count, 
 		if (found[(i + 1) * wanted - 1].distance2 < limit2)
 			for (int n = 0; n < wanted; n++)
 			{
-				int other = find_root(parent, found[i * wanted + n].row);
+				int other = lsh_find_set(parent, found[i * wanted + n].row);
 
-				parent[find_root(parent, i)] = other;
+				parent[lsh_find_set(parent, i)] = other;
 			}
 	for (int i = 0; i < count; i++)
-		parent[i] = find_root(parent, i);
+		parent[i] = lsh_find_set(parent, i);
 	lsh_big_free(found);
 	lsh_neighbors_free(index);
 	lsh_big_free(probes.values);
@@ -193,4 +193,40 @@ lsh_cover_groups(LshCover *cover, double beyond)
 			return;
 		add_balls(cover, members, count, groups);
 	}
+}
+
+double
+lsh_cover_thinning(const LshCover *cover, double from, double to)
+{
+	int32 rows[MOST_EVEN_ROWS];
+	double remoteness[MOST_EVEN_ROWS], room[2][MOST_EVEN_ROWS];
+	int count = 0, half[2] = {0, 0};
+
+	for (int row = 0; row < cover->points.count && count < MOST_EVEN_ROWS; row++)
+		if (cover->remoteness[row] > from && cover->remoteness[row] <= to)
+		{
+			remoteness[count] = cover->remoteness[row];
+			rows[count++] = row;
+		}
+	if (count < LEAST_EVEN_ROWS)
+		return NAN;
+
+	LshPoints probes = lsh_points_subset(&cover->points, rows, count);
+	LshNeighbor *near = lsh_neighbors_among(&probes, &probes, EVEN_NEIGHBORS + 1, true);
+	double middle = lsh_select(remoteness, count, count / 2);
+
+	for (int i = 0; i < count; i++)
+	{
+		int outer = cover->remoteness[rows[i]] > middle;
+		double distance2 = near[i * (EVEN_NEIGHBORS + 1) + EVEN_NEIGHBORS].distance2;
+
+		/* Rounding to float hides the last bits, in which C libraries differ. */
+		room[outer][half[outer]++] =
+			(float) pow(distance2, lsh_cover_dims(cover) / 2.0) / cover->sample->weight[rows[i]];
+	}
+	lsh_big_free(near);
+	lsh_big_free(probes.values);
+	if (half[1] == 0)
+		return NAN;
+	return lsh_select(room[1], half[1], half[1] / 2) / lsh_select(room[0], half[0], half[0] / 2);
 }

@@ -62,4 +62,11 @@ SELECT balance, fixtures.found('rare', lshsample.fit('rare', '{x}', 3,
 								options => jsonb_build_object('balance', balance))) = 3 AS all_found
   FROM unnest(ARRAY['0', '1', '"auto"']::jsonb[]) AS balance;
 
-DROP TABLE tiny, twins, single, constant, heap, gross, steps, pairs, ramp, rare;
+-- The fullest bucket holds just 16 rows, which is also the level that a dense one must pass.
+CREATE TABLE no_core AS
+SELECT 0::float8 AS x FROM generate_series(1, 16) UNION ALL
+SELECT 1 FROM generate_series(1, 4) UNION ALL
+SELECT generate_series(101, 112);
+SELECT pg_temp.line(lshsample.fit_sketch(lshsample.sketch(x, '{"width": 0.001}'), 2)) FROM no_core;
+
+DROP TABLE tiny, twins, single, constant, heap, gross, steps, pairs, ramp, rare, no_core;

@@ -50,6 +50,8 @@ SELECT check_fit('1,000 rows', 5, 5, 0.9, 0.005);
 -- A quarter of this noise lies inside the clusters.
 SELECT fixtures.generate('t', 60000, dims => 2, k => 10, skew => 1, noise => 0.05, seed => 20);
 SELECT check_fit('2 dimensions', 10, 10, 0.6);
+SELECT fixtures.generate('t', 30000, dims => 2, k => 10, skew => 1, noise => 0.01, seed => 24);
+SELECT check_fit('2 dimensions, thin noise', 10, 10, 0.6);
 
 SELECT fixtures.generate('t', 60000, k => 10, skew => 2, noise => 0.05, seed => 21);
 UPDATE t SET x = ARRAY(SELECT value + 0.158 * normal() FROM unnest(x) AS value) WHERE truth = 2;
@@ -71,6 +73,14 @@ UPDATE t SET x = CASE WHEN id % 10 < 6 THEN '{0,0}' ELSE ARRAY[normal(), normal(
 SELECT check_fit('mostly zeros', 3, NULL, NULL, 0.01);
 UPDATE t SET x = ARRAY[id % 3 * 10 - 0.5 * ln(1 - random())];
 SELECT check_fit('exponential tails on a line', 3, NULL, NULL, 0.02);
+UPDATE t SET x = ARRAY[CASE WHEN id % 5 > 0 THEN 0 ELSE -2 * ln(1 - random()) END, normal()];
+SELECT check_fit('a column of 80% zeros', 3, NULL, NULL, 0.01);
+DELETE FROM t WHERE id > 3000;
+UPDATE t SET x = ARRAY[-ln(1 - random()), -ln(1 - random())];
+SELECT check_fit('one skewed mass', 3, NULL, NULL, 0.015);
+DELETE FROM t WHERE id > 200;
+UPDATE t SET x = ARRAY[round(normal()), round(normal())];
+SELECT check_fit('a small lattice', 3, NULL, NULL, 0.015);
 
 -- With no k to go by, a thin ring around a dense blob is kept, and far rows are not.
 CREATE TABLE shape AS
