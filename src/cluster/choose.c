@@ -7,6 +7,7 @@
 #include "cluster/choose.h"
 #include "cluster/gaps.h"
 #include "cluster/groups.h"
+#include "cluster/pieces.h"
 
 #define DEFAULT_MAX_K 128
 
@@ -51,6 +52,7 @@ typedef struct Search
 	LshDescriber *describer;
 	LshChoice *choice;
 	int max_k;
+	int ceiling; /* trials with more clusters than this only cut masses up */
 } Search;
 
 /*
@@ -58,12 +60,14 @@ typedef struct Search
  * step down to fewer for as long as that costs little for the rows that it joins.
  */
 static int
-find_best(const LshChoice *choice, int rows)
+find_best(const Search *search)
 {
+	const LshChoice *choice = search->choice;
+	int rows = search->solver->points.count;
 	const LshTrial *trials = choice->trials;
 	int best = 0;
 
-	for (int i = 1; i < choice->count; i++)
+	for (int i = 1; i < choice->count && trials[i].k <= search->ceiling; i++)
 		if (trials[i].description.length < trials[best].description.length)
 			best = i;
 
@@ -117,7 +121,7 @@ record(Search *search, const LshClustering *clustering, bool polished)
 		trial->description = description;
 		trial->overlapping = 2 * lsh_count_separate(search->solver, clustering) <= clustering->k;
 	}
-	choice->best = find_best(choice, search->solver->points.count);
+	choice->best = find_best(search);
 }
 
 /* Fit k clusters, from trial "from" if that is not -1.  Returns whether there could be so many. */
@@ -272,6 +276,14 @@ cluster_by_numbers(const LshSolver *solver, int k)
 	return NULL;
 }
 
+/* Move the centres to where the rows' labels lead. */
+static void
+settle_centers(LshSolver *solver, LshClustering *clustering)
+{
+	lsh_clustering_settle(clustering,
+						  lsh_solver_from_labels(solver, clustering->label, clustering->k), true);
+}
+
 /* How many columns to search for gaps. */
 static int
 gap_columns(const LshSolver *solver)
@@ -306,8 +318,7 @@ lsh_prefer_fewer_features(LshSolver *solver, LshClustering *clustering)
 	if (!isnan(solver->options->balance))
 		return;
 	if (take_if_shorter(solver, clustering, cluster_by_numbers(solver, k)))
-		lsh_clustering_settle(clustering, lsh_solver_from_labels(solver, clustering->label, k),
-							  true);
+		settle_centers(solver, clustering);
 	if (gap_columns(solver) > 0 && lsh_count_separate(solver, clustering) < k)
 		for (int column = 0; column < gap_columns(solver); column++)
 			take_if_shorter(solver, clustering, lsh_cluster_by_gaps(solver, column, k, k));
@@ -333,7 +344,13 @@ try_rivals(Search *search)
 	int most = Min(search->max_k, MOST_PURE);
 
 	for (int k = 2; k < choice->trials[choice->best].k; k++)
-		record_rival(search, cluster_by_numbers(solver, k));
+	{
+		LshClustering *numeric = cluster_by_numbers(solver, k);
+
+		if (numeric != NULL)
+			settle_centers(solver, numeric);
+		record_rival(search, numeric);
+	}
 	for (int column = 0; column < gap_columns(solver); column++)
 	{
 		int k = choice->trials[choice->best].k;
@@ -345,6 +362,36 @@ try_rivals(Search *search)
 		record_rival(search, lsh_cluster_by_categories(solver, most));
 }
 
+/*
+ * A skewed or spiked cluster is shorter in pieces, however far it stands from the others.  So join
+ * the best trial's clusters where no valley parts them, and rule out more clusters than that
+ * leaves. Unless "any_k", their number must have been tried.  Returns whether any were joined.
+ */
+static bool
+join_pieces(Search *search, bool any_k)
+{
+	LshSolver *solver = search->solver;
+	LshChoice *choice = search->choice;
+	const LshTrial *best = &choice->trials[choice->best];
+	LshClustering *joined =
+		lsh_kmeans_assign(solver->kmeans, solver->weight, best->centers, best->k);
+	bool changed = lsh_join_pieces(solver, search->describer, joined);
+
+	for (int i = 0; changed && i < choice->count; i++)
+		if (choice->trials[i].k == joined->k)
+		{
+			choice->trials[i].description.length = INFINITY;
+			any_k = true;
+		}
+	if (changed && any_k)
+	{
+		search->ceiling = joined->k;
+		record(search, joined, true);
+	}
+	lsh_clustering_free(joined);
+	return changed && any_k;
+}
+
 LshChoice *
 lsh_choose(LshSolver *solver, const int *ks, int nks)
 {
@@ -352,7 +399,7 @@ lsh_choose(LshSolver *solver, const int *ks, int nks)
 	int max_k = solver->options->max_k > 0 ? solver->options->max_k : DEFAULT_MAX_K;
 	LshChoice *choice = palloc0(sizeof(LshChoice));
 	Search search = {solver, lsh_describer_create(solver), choice,
-					 Max(1, Min(max_k, points->count / LEAST_MEAN_ROWS))};
+					 Max(1, Min(max_k, points->count / LEAST_MEAN_ROWS)), PG_INT32_MAX};
 
 	choice->trials = palloc(sizeof(LshTrial));
 	for (int i = 0; i < nks; i++)
@@ -364,6 +411,8 @@ lsh_choose(LshSolver *solver, const int *ks, int nks)
 			continue;
 		try_rivals(&search);
 	}
+	if (join_pieces(&search, nks == 0) && nks == 0)
+		try_rivals(&search);
 	prefer_pure(choice, Min(search.max_k, MOST_PURE));
 	lsh_describer_free(search.describer);
 	return choice;
@@ -375,7 +424,9 @@ lsh_trial_improve(LshSolver *solver, const LshTrial *trial)
 	LshClustering *clustering =
 		lsh_kmeans_assign(solver->kmeans, solver->weight, trial->centers, trial->k);
 
-	if (trial->polished)
+	if (trial->polished && solver->points.ncat > 0)
+		settle_centers(solver, clustering);
+	else if (trial->polished)
 		lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, solver->options->max_iter);
 	else
 		lsh_solver_improve(solver, clustering);

@@ -40,16 +40,6 @@
 /* A float's resolution, squared, at the typical distance of 1. */
 #define LEAST_VARIANCE 1e-14
 
-struct LshDescriber
-{
-	const LshPoints *points;
-	double *count; /* [rows] what each row counts for */
-	double
-		*rounding; /* [dims] the variance of rounding to the column's step; 0 if it is constant */
-	int varying;   /* columns that are not constant */
-	double total;
-};
-
 /* The rows of one cluster. */
 typedef struct Members
 {
@@ -324,21 +314,6 @@ category_length(const LshDescriber *describer, const Members *members, int colum
 		   parameter_length(used - 1, members->count);
 }
 
-/* The rows in order of their clusters.  Cluster j's begin at start[j]. */
-static int32 *
-order_by_cluster(const LshClustering *clustering, int count, int *start)
-{
-	int32 *rows = lsh_big_array(int32, count);
-
-	for (int row = 0; row < count; row++)
-		start[clustering->label[row]]++;
-	for (int j = 0; j < clustering->k; j++)
-		start[j + 1] += start[j];
-	for (int row = count - 1; row >= 0; row--)
-		rows[--start[clustering->label[row]]] = row;
-	return rows;
-}
-
 /* The variances within all clusters, from the first rows. */
 static Pooled
 pool_variances(const LshDescriber *describer, const LshClustering *clustering)
@@ -376,7 +351,7 @@ lsh_description(const LshDescriber *describer, const LshClustering *clustering)
 {
 	const LshPoints *points = describer->points;
 	int *start = palloc0(sizeof(int) * (clustering->k + 1));
-	int32 *rows = order_by_cluster(clustering, points->count, start);
+	int32 *rows = lsh_rows_by_label(clustering->label, points->count, clustering->k, start);
 	Pooled pooled = pool_variances(describer, clustering);
 	double length = 0, labels = 0;
 	int levels = 1;

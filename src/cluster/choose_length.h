@@ -12,7 +12,16 @@ typedef struct LshDescription
 } LshDescription;
 
 /* What all descriptions of one solver's rows share. */
-typedef struct LshDescriber LshDescriber;
+typedef struct LshDescriber
+{
+	const LshPoints *points;
+	double *count; /* [rows] what each row counts for; about 1 */
+	double total;
+
+	/* [dims] the variance of rounding to the column's step; 0 if it is constant */
+	double *rounding;
+	int varying; /* columns that are not constant */
+} LshDescriber;
 
 extern LshDescriber *lsh_describer_create(const LshSolver *solver);
 extern void lsh_describer_free(LshDescriber *describer);

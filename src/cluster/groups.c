@@ -187,6 +187,20 @@ lsh_label_means(const LshPoints *points, const int32 *label, const double *weigh
 	return means.values;
 }
 
+int32 *
+lsh_rows_by_label(const int32 *label, int count, int k, int *start)
+{
+	int32 *rows = lsh_big_array(int32, count);
+
+	for (int row = 0; row < count; row++)
+		start[label[row]]++;
+	for (int j = 0; j < k; j++)
+		start[j + 1] += start[j];
+	for (int row = count - 1; row >= 0; row--)
+		rows[--start[label[row]]] = row;
+	return rows;
+}
+
 LshPoints
 lsh_without_mismatch(const LshPoints *points)
 {

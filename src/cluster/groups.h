@@ -36,6 +36,12 @@ extern void lsh_groups_free(LshGroups *groups);
 extern float *lsh_label_means(const LshPoints *points, const int32 *label, const double *weight,
 							  int k);
 
+/*
+ * The rows in order of their labels, from lsh_big_alloc.  "start" is k + 1 zeros, and gets where
+ * each label's rows begin.
+ */
+extern int32 *lsh_rows_by_label(const int32 *label, int count, int k, int *start);
+
 /* The same rows, with distances to which categories add nothing. */
 extern LshPoints lsh_without_mismatch(const LshPoints *points);
 

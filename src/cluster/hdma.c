@@ -5,7 +5,11 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
+#include "cluster/choose.h"
 #include "cluster/hdma_count.h"
+#include "cluster/pieces.h"
 
 /* Without noise_count, a cluster needs this many rows of the sample, if the sample has plenty. */
 #define LEAST_ROWS 5
@@ -67,6 +71,34 @@ drop_small(LshSolver *solver, LshClustering **clustering)
 }
 
 static LshClustering *
+search_centers(LshSolver *solver, int k)
+{
+	LshInit init =
+		solver->options->init == LSH_INIT_AUTO ? LSH_INIT_ROTATION : solver->options->init;
+	LshClustering *clustering =
+		lsh_kmeans_seed(solver->kmeans, solver->balanced, k, init, &solver->random);
+
+	lsh_solver_improve(solver, clustering);
+	return clustering;
+}
+
+/* Gaps also fall at the steps of whole numbers, and at the values of an idle category. */
+static void
+correct_count(LshSolver *solver, LshClustering *clustering, LshCounts counts)
+{
+	LshDescriber *describer = lsh_describer_create(solver);
+
+	if (counts.finest > counts.k)
+	{
+		LshClustering *finer = search_centers(solver, counts.finest);
+
+		lsh_clustering_settle(clustering, finer, lsh_count_separate(solver, finer) == finer->k);
+	}
+	lsh_join_pieces(solver, describer, clustering);
+	lsh_describer_free(describer);
+}
+
+static LshClustering *
 find_centers(LshSolver *solver)
 {
 	const LshOptions *options = solver->options;
@@ -74,14 +106,16 @@ find_centers(LshSolver *solver)
 	if (options->init == LSH_INIT_GIVEN)
 		return lsh_start_from_given(solver);
 
-	int k = options->k > 0 ? Min(options->k, solver->points.count) : lsh_count_by_distance(solver);
-	LshInit init = options->init == LSH_INIT_AUTO ? LSH_INIT_ROTATION : options->init;
-	LshClustering *clustering =
-		lsh_kmeans_seed(solver->kmeans, solver->balanced, k, init, &solver->random);
+	int given = Min(options->k, solver->points.count);
+	LshCounts counts = given > 0 ? (LshCounts){given, given} : lsh_count_by_distance(solver);
+	LshClustering *clustering = search_centers(solver, counts.k);
 
-	lsh_solver_improve(solver, clustering);
 	if (lsh_solver_prune_again(solver, &clustering))
 		lsh_solver_improve(solver, clustering);
+	if (given > 0)
+		lsh_prefer_fewer_features(solver, clustering);
+	else if (isnan(options->spread))
+		correct_count(solver, clustering, counts);
 	return clustering;
 }
 

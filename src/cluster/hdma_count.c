@@ -100,25 +100,28 @@ count_down_to(const Traversal *traversal, double least_gap)
 }
 
 /* Gaps under "blur" are within a cluster, and tell nothing. */
-static int
+static LshCounts
 count_by_fall(const Traversal *traversal, double blur)
 {
 	const double *gaps = traversal->gaps;
 	double steepest = CLEAR_FALL;
 	int best = count_down_to(traversal, fmax(DEFAULT_SPREAD * gaps[1], blur));
+	int last = 0;
 
 	for (int k = 2; k <= traversal->count && gaps[k - 1] >= blur; k++)
 	{
 		double after = gaps[k] > 0 ? fmax(gaps[k], blur / SAME_PLACE)
 								   : fmax(gaps[k - 1] / LAST_FALL, TOUCHING_BLURS * blur);
 
+		if (gaps[k - 1] > CLEAR_FALL * after)
+			last = k;
 		if (gaps[k - 1] > steepest * after)
 		{
 			steepest = gaps[k - 1] / after;
 			best = k;
 		}
 	}
-	return best;
+	return (LshCounts){best, Max(best, last)};
 }
 
 static int
@@ -231,7 +234,7 @@ drop_strays(const LshPoints *cells, double *weight, double blur)
 	}
 }
 
-static int
+static LshCounts
 count_by_cells(LshSolver *solver, int wanted, int most)
 {
 	LshPoints rows = solver->points;
@@ -261,7 +264,7 @@ count_by_cells(LshSolver *solver, int wanted, int most)
 	return count_by_fall(&traversal, SAME_PLACE * radius);
 }
 
-int
+LshCounts
 lsh_count_by_distance(LshSolver *solver)
 {
 	const LshOptions *options = solver->options;
@@ -270,7 +273,11 @@ lsh_count_by_distance(LshSolver *solver)
 	int cells = Min(CELLS_PER_CLUSTER * Max(most, DEFAULT_MAX_K), rows / LEAST_ROWS_PER_CELL);
 
 	if (!isnan(options->spread))
-		return count_by_spread(solver);
+	{
+		int k = count_by_spread(solver);
+
+		return (LshCounts){k, k};
+	}
 	if (cells >= LEAST_CELLS)
 		return count_by_cells(solver, cells, Min(most, cells));
 

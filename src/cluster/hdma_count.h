@@ -4,6 +4,12 @@
 
 #include "cluster/solver.h"
 
-extern int lsh_count_by_distance(LshSolver *solver);
+typedef struct LshCounts
+{
+	int k;
+	int finest; /* more than k if the gaps fall again, as they do where clusters lie in groups */
+} LshCounts;
+
+extern LshCounts lsh_count_by_distance(LshSolver *solver);
 
 #endif

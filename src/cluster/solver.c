@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "cluster/groups.h"
 #include "cluster/prune.h"
 #include "cluster/solver.h"
 
@@ -123,17 +122,6 @@ lsh_solver_seed(LshSolver *solver, int k)
 
 	return lsh_kmeans_seed(solver->kmeans, solver->balanced, k,
 						   init == LSH_INIT_AUTO ? LSH_INIT_PLUS_PLUS : init, &solver->random);
-}
-
-LshClustering *
-lsh_solver_from_labels(LshSolver *solver, const int32 *label, int k)
-{
-	float *centers = lsh_label_means(&solver->points, label, solver->weight, k);
-	LshClustering *clustering = lsh_kmeans_assign(solver->kmeans, solver->weight, centers, k);
-
-	lsh_kmeans_lloyd(solver->kmeans, solver->weight, clustering, solver->options->max_iter);
-	lsh_big_free(centers);
-	return clustering;
 }
 
 bool

@@ -58,7 +58,10 @@ extern bool lsh_solver_prune_again(LshSolver *solver, LshClustering **clustering
 /* Label the whole sample, and set the reach. */
 extern LshSolution *lsh_solver_finish(LshSolver *solver, const LshClustering *clustering);
 
-/* Where Lloyd's iterations lead from these labels of the solver's rows. */
+/*
+ * In solver_labels.c: where Lloyd's iterations lead from these labels of the solver's rows.  A
+ * category that the labels have nothing to do with is given no say.
+ */
 extern LshClustering *lsh_solver_from_labels(LshSolver *solver, const int32 *label, int k);
 
 #endif

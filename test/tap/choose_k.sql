@@ -39,6 +39,45 @@ SELECT cmp_ok((lshsample.evaluate(lshsample.fit('masses', features, k), 'masses'
   FROM (VALUES ('{a,b,c,kind}'::text[]), ('{u,v,shift,site}'), ('{kind,shift,site}')) AS cases (features),
 	   unnest('{4,NULL}'::int[]) AS k;
 
+-- Three clusters that stand far apart are three, whatever their shape.
+CREATE FUNCTION draw(shape text) RETURNS float8 LANGUAGE sql
+RETURN CASE shape WHEN 'exponential' THEN -ln(1 - random())
+				  WHEN 'log-normal' THEN exp(0.7 * normal())
+				  WHEN 'uniform' THEN 3 * random()
+				  WHEN 'heavy-tailed' THEN 0.3 * normal() / sqrt(-ln(1 - random()))
+				  WHEN 'counted' THEN floor(-1.5 * ln(1 - random()))
+				  WHEN 'half zeros' THEN greatest(0, -ln(2 - 2 * random())) END;
+CREATE FUNCTION check_shape(shape text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN
+	DROP TABLE t;
+	CREATE TABLE t AS
+	SELECT id % 3 * 20 + draw(shape) AS a, (id + 1) % 3 * 20 + draw(shape) AS b,
+		   id % 3 / 2 * 20 + draw(shape) AS c, 'tag ' || floor(3 * random()) AS tag
+	  FROM generate_series(1, 4000) AS id;
+	RETURN QUERY SELECT is(chosen('t', features), 3, format('%s clusters in %s', shape, features))
+				   FROM (VALUES ('{a}'::text[]), ('{a,b,c}'), ('{a,b,c,tag}')) AS cases (features);
+	RETURN NEXT is(k, 3, format('%s clusters among given ks', shape))
+		   FROM lshsample.choose_k('t', '{a,b,c}', '{2,3,6,12}') WHERE chosen;
+END $$;
+SELECT check_shape(shape)
+  FROM unnest('{exponential,log-normal,uniform,heavy-tailed,counted,half zeros}'::text[]) AS shape;
+
+CREATE TABLE joined AS
+SELECT draw('exponential') AS skewed, (ARRAY[0, 5, 50])[1 + id % 3] + normal() AS touching
+  FROM generate_series(1, 3000) AS id;
+SELECT is(chosen('joined', '{skewed}'), 1, 'one skewed column');
+SELECT is(chosen('joined', '{touching}'), 3, 'two clusters that touch, far from a third');
+
+-- Neither an idle category nor the steps of whole numbers make clusters, or blur them.
+CREATE TABLE idle AS
+SELECT id % 3 AS truth, id % 3 * 20 + normal() AS x, 'tag ' || floor(2 * random()) AS tag,
+	   id % 3 * 20 + round(normal()) AS whole
+  FROM generate_series(1, 4000) AS id;
+SELECT is((lshsample.evaluate(lshsample.fit('idle', features, k, algorithm), 'idle', 'truth')).ari,
+		  1::float8, format('%s finds the three clusters of %s, k = %L', algorithm, features, k))
+  FROM (VALUES ('{x,tag}'::text[]), ('{whole}')) AS cases (features),
+	   unnest('{kmeans,hdma}'::text[]) AS algorithm, unnest('{3,NULL}'::int[]) AS k;
+
 SELECT CASE WHEN fixtures.has_data()
 	   THEN cmp_ok(abs(chosen(name, fixtures.load(name)) - k), '<=', slack, name)
 	   ELSE skip('the public sets are absent') END
