@@ -293,7 +293,7 @@ cover_cells(LshCover *cover, const float *centers, const LshSpread *spread, int 
 	for (int j = 0; j < k; j++)
 		if (spread[j].rows >= least_group && spread[j].fence <= WIDEST_BALL * cover->typical_radius)
 			lsh_cover_add_ball(cover, centers + (Size) j * points->width,
-							   Max(spread[j].fence, cover->typical_radius));
+							   lsh_cover_radius(&spread[j], cover->typical_radius));
 	cover->core_balls = cover->balls.count;
 	if (cover->core_balls == 0)
 	{
@@ -309,6 +309,12 @@ cover_cells(LshCover *cover, const float *centers, const LshSpread *spread, int 
 	double noise = lsh_cover_noise_share(cover, &noise_rows);
 	bool long_tail = cover->tail_end > GROUP_REMOTENESS;
 
+	/* Rounding can leave even a cell's own rows outside its ball. */
+	if (noise_rows == points->count)
+	{
+		lsh_cover_free(cover);
+		return NULL;
+	}
 	if (long_tail)
 		lsh_cover_groups(cover, GROUP_REMOTENESS);
 

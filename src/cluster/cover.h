@@ -35,8 +35,8 @@ typedef struct LshCover
 } LshCover;
 
 /*
- * NULL if the sample is too small or too scattered to call any row unusual.  If the caller has
- * prepared the sample's points, "kmeans" saves time; else it is NULL.
+ * NULL if the sample is too small or too scattered to call any row unusual.  Some row is never
+ * noise.  If the caller has prepared the sample's points, "kmeans" saves time; else it is NULL.
  */
 extern LshCover *lsh_cover_create(const LshSample *sample, LshKmeans *kmeans, uint64 seed);
 
@@ -58,6 +58,13 @@ static inline bool
 lsh_cover_is_noise(const LshCover *cover, int row)
 {
 	return cover != NULL && cover->remoteness[row] > cover->tail_end;
+}
+
+/* A heap of equal rows has no fence, and yet lies off a centre that other rows pull. */
+static inline double
+lsh_cover_radius(const LshSpread *spread, double least)
+{
+	return Max(Max(spread->fence, least), 1.001 * spread->upper);
 }
 
 /* The most that a whole cluster's radius may be, if the typical ball is a piece of it. */

@@ -163,7 +163,7 @@ add_balls(LshCover *cover, const int32 *members, int count, int groups)
 
 	for (int j = 0; j < groups; j++)
 		lsh_cover_add_ball(cover, centers + (Size) j * cover->balls.width,
-						   Max(spread[j].fence, TAIL_ROOM * cover->typical_radius));
+						   lsh_cover_radius(&spread[j], TAIL_ROOM * cover->typical_radius));
 	lsh_cover_claim(cover, first, INFINITY, 1);
 	for (int i = 0; i < count; i++)
 		cover->remoteness[members[i]] = Min(cover->remoteness[members[i]], 1);

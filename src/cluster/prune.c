@@ -19,9 +19,6 @@
 /* A ball of the cover is a site if one in this many of its rows is out of its centre's reach. */
 #define STRANDED_ONE_IN 4
 
-/* A cover that is made only for its sites reads this many rows. */
-#define SITE_ROWS 65536
-
 /* A ball's radius comes from few rows, so a site reaches a little further. */
 #define SITE_MARGIN 1.2
 
@@ -149,7 +146,7 @@ lsh_set_reach_from(const LshSample *sample, LshSolution *solution, const float *
 
 	LshSample prefix = *sample;
 
-	prefix.points.count = Min(sample->points.count, SITE_ROWS);
+	prefix.points.count = Min(sample->points.count, LSH_SITE_ROWS);
 	if (cover == NULL)
 		cover = own = lsh_cover_create(&prefix, NULL, sample->hashing.seed);
 	if (cover != NULL)

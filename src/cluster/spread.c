@@ -27,6 +27,8 @@ measure_one(LshWeighted *items, int count, LshSpread *spread)
 	double near_weight = 0, beyond_weight = 0;
 	int beyond = 0;
 
+	spread->upper = upper;
+
 	/* Equal rows lie a little off a centre that others pull, but that is no spread. */
 	if (lower == upper && count > 2)
 		return;

@@ -8,6 +8,7 @@ typedef struct LshSpread
 {
 	int rows;
 	double weight;
+	double upper; /* the upper quartile */
 	double fence; /* a row beyond it is unusual; 0 if most rows lie on the centre */
 	double tail;  /* the fence, or further where a long tail runs on past it */
 } LshSpread;

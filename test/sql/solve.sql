@@ -69,4 +69,11 @@ SELECT 1 FROM generate_series(1, 4) UNION ALL
 SELECT generate_series(101, 112);
 SELECT pg_temp.line(lshsample.fit_sketch(lshsample.sketch(x, '{"width": 0.001}'), 2)) FROM no_core;
 
-DROP TABLE tiny, twins, single, constant, heap, gross, steps, pairs, ramp, rare, no_core;
+-- One row holds most of the weight, and the others pull the centre off it.  It is still no noise.
+CREATE TABLE heavy AS
+SELECT n ^ 2 AS x, CASE WHEN n = 0 THEN 1e4 ELSE 1 END::float8 AS w FROM generate_series(0, 17) AS n;
+SELECT pg_temp.line(lshsample.fit('heavy', '{x}', 1, options => '{"weight_column": "w"}'));
+SELECT bool_or((item).x = 0) AS sampled
+  FROM lshsample.sample(NULL::heavy, '{x}', 18, options => '{"weight_column": "w"}');
+
+DROP TABLE tiny, twins, single, constant, heap, gross, steps, pairs, ramp, rare, no_core, heavy;
