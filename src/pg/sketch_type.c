@@ -16,6 +16,9 @@
 #define WHAT "lshsample sketch"
 #define FORMAT_VERSION 1
 
+/* Its text is a third longer, and pg_dump fails on a row whose text is over 1 GB. */
+#define MOST_MEGABYTES 750
+
 /* Small enough to stay in the cache between being fetched and being read. */
 #define SLICE_BYTES (96 * 1024)
 
@@ -236,6 +239,11 @@ lsh_sketch_value_to_datum(LshSketchValue *value)
 	codec = lsh_codec_to_bytes(&bytes);
 	lsh_sketch_value_write(codec, value);
 	lsh_codec_finish(codec);
+	if (bytes.len > MOST_MEGABYTES * 1024 * 1024)
+		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+						errmsg("a sketch cannot take more than %d MB", MOST_MEGABYTES),
+						errdetail("A larger one could not be dumped."),
+						errhint("Lower the option \"sample_size\".")));
 	return PointerGetDatum(pq_endtypsend(&bytes));
 }
 
