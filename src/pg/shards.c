@@ -10,7 +10,6 @@
 #include "catalog/pg_type.h"
 #include "foreign/foreign.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/resowner.h"
@@ -273,45 +272,45 @@ relations_under(const LshSource *source)
 	return relations;
 }
 
-/* Its workers have a search path of their own. */
-static LshUnfolded
-unfold_for_citus(Oid view)
+static bool
+is_remote(Oid relid)
 {
-	int level = NewGUCNestLevel();
+	return get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE
+			   ? is_postgres_fdw(GetForeignTable(relid)->serverid)
+			   : lsh_citus_distribution(relid) != NULL;
+}
 
-	lsh_set_for_now("search_path", "pg_catalog");
+static LshSharding *
+table_sharding(const LshSource *source, LshUnfolded unfolded, List *read)
+{
+	const LshDistribution *distribution = lsh_citus_distribution(unfolded.table);
 
-	LshUnfolded unfolded = lsh_unfold(view);
-
-	AtEOXact_GUC(true, level);
-	return unfolded;
+	if (distribution != NULL)
+		return citus_sharding(source, unfolded, distribution);
+	if (get_rel_relkind(unfolded.table) != RELKIND_FOREIGN_TABLE && !has_subclass(unfolded.table))
+		return NULL;
+	return foreign_sharding(source, unfolded, read);
 }
 
 static LshSharding *
 view_sharding(const LshSource *source)
 {
 	List *read = relations_under(source);
-	const LshDistribution *distribution = NULL;
-	bool remote = false;
+	Oid remote = InvalidOid;
 	ListCell *cell;
 
 	foreach (cell, read)
-	{
-		Oid relid = lfirst_oid(cell);
-
-		remote = get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE &&
-				 is_postgres_fdw(GetForeignTable(relid)->serverid);
-		if (remote || (distribution = lsh_citus_distribution(relid)) != NULL)
-			break;
-	}
-	if (!remote && distribution == NULL)
+		if (!OidIsValid(remote) && is_remote(lfirst_oid(cell)))
+			remote = lfirst_oid(cell);
+	if (!OidIsValid(remote))
 		return NULL;
 
-	LshUnfolded unfolded = remote ? lsh_unfold(source->relid) : unfold_for_citus(source->relid);
+	/* The SQL for a foreign table is parsed here, and that for Citus on its workers. */
+	LshUnfolded unfolded =
+		lsh_unfold(source->relid, get_rel_relkind(remote) != RELKIND_FOREIGN_TABLE);
 
 	if (get_rel_relkind(unfolded.table) != RELKIND_VIEW)
-		return remote ? foreign_sharding(source, unfolded, read)
-					  : citus_sharding(source, unfolded, distribution);
+		return table_sharding(source, unfolded, read);
 	lsh_notice_rows_read(
 		source->sql_name,
 		"Shards can apply a view only if it filters one table and computes columns, with immutable functions.",
@@ -322,16 +321,7 @@ view_sharding(const LshSource *source)
 LshSharding *
 lsh_find_sharding(const LshSource *source)
 {
-	LshUnfolded itself = {source->relid, "", ""};
-
 	if (source->relkind == RELKIND_VIEW)
 		return view_sharding(source);
-
-	const LshDistribution *distribution = lsh_citus_distribution(source->relid);
-
-	if (distribution != NULL)
-		return citus_sharding(source, itself, distribution);
-	if (source->relkind != RELKIND_FOREIGN_TABLE && !has_subclass(source->relid))
-		return NULL;
-	return foreign_sharding(source, itself, NIL);
+	return table_sharding(source, (LshUnfolded){source->relid, "", ""}, NIL);
 }

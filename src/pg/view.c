@@ -164,7 +164,7 @@ reads_back(const SimpleView *view, const LshUnfolded *unfolded)
 }
 
 static bool
-unfold_once(Oid relid, LshUnfolded *layer)
+unfold_once(Oid relid, bool qualified, LshUnfolded *layer)
 {
 	SimpleView view;
 
@@ -174,17 +174,26 @@ unfold_once(Oid relid, LshUnfolded *layer)
 	view.filter = settle_times(view.filter, NULL);
 	if (!can_move(lappend(list_copy(view.columns), view.filter)))
 		return false;
+
+	int level = NewGUCNestLevel();
+
+	if (qualified)
+		lsh_set_for_now("search_path", "pg_catalog");
 	*layer = as_sql(&view);
-	return reads_back(&view, layer);
+
+	bool exact = reads_back(&view, layer);
+
+	AtEOXact_GUC(true, level);
+	return exact;
 }
 
 LshUnfolded
-lsh_unfold(Oid relid)
+lsh_unfold(Oid relid, bool qualified)
 {
 	LshUnfolded whole = {relid, "", ""};
 	LshUnfolded layer;
 
-	while (unfold_once(whole.table, &layer))
+	while (unfold_once(whole.table, qualified, &layer))
 		whole = (LshUnfolded){layer.table, psprintf("%s%s", whole.before, layer.before),
 							  psprintf("%s%s", layer.after, whole.after)};
 	return whole;

@@ -19,9 +19,10 @@ typedef struct LshUnfolded
 } LshUnfolded;
 
 /*
- * A relation as SQL over the table beneath all its views, to be parsed under today's search path.
- * Unfolding stops at a view that the caller's own query could not stand in for.
+ * A relation as SQL over the table beneath all its views, to be parsed under this session's search
+ * path or, if "qualified", under the default one of any server.  Unfolding stops at a view that the
+ * caller's own query could not stand in for.
  */
-extern LshUnfolded lsh_unfold(Oid relid);
+extern LshUnfolded lsh_unfold(Oid relid, bool qualified);
 
 #endif
