@@ -8,6 +8,7 @@
 #include "base/bounds.h"
 #include "base/memory.h"
 #include "cluster/canopy.h"
+#include "cluster/lattice.h"
 
 /* Unless min_size is given, a cluster has this many sample rows, or fewer in a tiny sample. */
 #define DEFAULT_MIN_ROWS 8
@@ -18,13 +19,20 @@
 /* Values that each repeat this often on average are categories of a kind, not scattered rows. */
 #define MANY_REPEATS 4
 
+/* So are the places of a lattice, if they are so few and none is this many times as common. */
+#define FEW_PLACES 16
+#define LIKE_SIZE 3
+
+/* Among more numbers than this, a spike in one changes the distances between rows little. */
+#define MOST_SPIKED_DIMS 4
+
 static LshPlaces
-find_places(const LshSample *sample, const LshOptions *options)
+find_places(const LshSample *sample, const LshPoints *points, const LshOptions *options)
 {
 	int rows = sample->points.count;
 	int enough = Max(2, Min(lsh_canopy_neighbors(rows), DEFAULT_MIN_ROWS));
 	LshPlaces places = {
-		.groups = lsh_groups_of_equals(&sample->points, sample->weight),
+		.groups = lsh_groups_of_equals(points, sample->weight),
 		.min_size = options->min_size ? options->min_size : enough,
 	};
 	int32 *repeats = lsh_big_array(int32, places.groups.points.count);
@@ -43,9 +51,62 @@ find_places(const LshSample *sample, const LshOptions *options)
 	return places;
 }
 
-static LshCanopies
-canopies_from_data(const LshPlaces *places, int rows, bool every_place)
+/* All but the index, which is released sooner. */
+static void
+free_places(LshPlaces *places)
 {
+	lsh_big_free(places->size);
+	lsh_big_free(places->repeated);
+	lsh_groups_free(&places->groups);
+}
+
+static bool
+are_few_and_alike(const LshGroups *groups)
+{
+	double least = INFINITY, most = 0;
+
+	if (groups->points.count > FEW_PLACES)
+		return false;
+	for (int group = 0; group < groups->points.count; group++)
+	{
+		least = Min(least, groups->weight[group]);
+		most = Max(most, groups->weight[group]);
+	}
+	return most <= LIKE_SIZE * least;
+}
+
+/* The gaps between the values of whole numbers are no valleys, so fill them. */
+static void
+fill_lattices(const LshSample *sample, const LshOptions *options, LshPlaces *places)
+{
+	LshPoints spread;
+
+	if (are_few_and_alike(&places->groups) ||
+		!lsh_spread_lattices(&sample->points, options->seed, &spread))
+		return;
+	lsh_neighbors_free(places->index);
+	free_places(places);
+	*places = find_places(sample, &spread, options);
+	places->spread = true;
+	lsh_big_free(spread.values);
+}
+
+/* On a line, or beside a spike such as a column's zeros, all other rows seem sparse. */
+static bool
+is_sloping(const LshPoints *points)
+{
+	bool sloping = points->dims == 1;
+
+	for (int column = 0; column < points->dims && points->dims <= MOST_SPIKED_DIMS && !sloping;
+		 column++)
+		sloping = lsh_column_steps(points, column).spiked;
+	return sloping;
+}
+
+static LshCanopies
+canopies_from_data(const LshPlaces *places, const LshPoints *points, bool every_place)
+{
+	int rows = points->count;
 	int count = places->groups.points.count;
 	LshTerrain terrain;
 	LshCanopies canopies;
@@ -56,7 +117,7 @@ canopies_from_data(const LshPlaces *places, int rows, bool every_place)
 
 	canopies = lsh_canopy_cover(places, every_place, &terrain);
 	lsh_canopy_join(&canopies, &terrain);
-	lsh_canopy_find_noise(&canopies, &terrain);
+	lsh_canopy_find_noise(&canopies, &terrain, is_sloping(points));
 	lsh_big_free(terrain.thinness);
 	lsh_big_free(terrain.level);
 	lsh_big_free(terrain.weight);
@@ -112,18 +173,26 @@ label_rows(const LshSample *sample, const LshPlaces *places, const LshNeighbor *
 		   LshSolution *solution)
 {
 	const LshSites *sites = &solution->sites;
+	LshPoints kept = sample->points;
+
+	kept.count = sites->count;
+	kept.values = sites->points;
+
+	LshNeighbor *of_rows =
+		places->spread ? lsh_neighbors_among(&kept, &sample->points, 1, true) : NULL;
 
 	solution->label = lsh_big_array(int32, sample->points.count);
 	solution->pull = lsh_big_array(double, sample->points.count);
 	for (int row = 0; row < sample->points.count; row++)
 	{
-		LshNeighbor site = nearest[places->groups.group_of[row]];
+		LshNeighbor site = of_rows != NULL ? of_rows[row] : nearest[places->groups.group_of[row]];
 
 		CHECK_FOR_INTERRUPTS();
 		solution->label[row] = sites->cluster[site.row];
 		if (!prune || sqrtf(site.distance2) <= sites->reach[site.row])
 			solution->pull[row] = sample->weight[row];
 	}
+	lsh_big_free(of_rows);
 }
 
 /* Releases the places and the canopies. */
@@ -149,9 +218,7 @@ make_solution(const LshSample *sample, const LshOptions *options, LshPlaces *pla
 	lsh_big_free(canopies->owner);
 	lsh_big_free(canopies->radius);
 	lsh_big_free(canopies->cluster);
-	lsh_big_free(places->size);
-	lsh_big_free(places->repeated);
-	lsh_groups_free(&places->groups);
+	free_places(places);
 	return solution;
 }
 
@@ -164,14 +231,17 @@ working(const LshSample *sample, double shown)
 static LshSolution *
 solve_shapes(const LshSample *sample, const LshOptions *options, bool every_place)
 {
-	LshPlaces places = find_places(sample, options);
+	LshPlaces places = find_places(sample, &sample->points, options);
 	double t1 = working(sample, isnan(options->t1) ? options->t2 * THRESHOLD_RATIO : options->t1);
 	double t2 = working(sample, isnan(options->t2) ? options->t1 / THRESHOLD_RATIO : options->t2);
 	double link = working(sample, options->link_distance);
 	LshCanopies canopies;
 
 	if (isnan(t1) && isnan(link))
-		canopies = canopies_from_data(&places, sample->points.count, every_place);
+	{
+		fill_lattices(sample, options, &places);
+		canopies = canopies_from_data(&places, &sample->points, every_place);
+	}
 	else if (isnan(link))
 		canopies = lsh_canopy_by_thresholds(&places, t1, t2);
 	else if (isnan(t1))

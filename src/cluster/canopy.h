@@ -18,6 +18,7 @@ typedef struct LshPlaces
 	double *size; /* [count] rows, counted as min_size counts them */
 	double min_size;
 	bool *repeated; /* [count] the sample has enough equal rows there for a cluster */
+	bool spread;	/* rows have been moved off the points of a lattice */
 } LshPlaces;
 
 /* Arrays are from lsh_big_alloc.  Until the last step a cluster is named by one of its canopies. */
@@ -65,8 +66,11 @@ extern LshCanopies lsh_canopy_cover(const LshPlaces *places, bool every_place, L
 /* Join overlapping canopies unless a valley lies between them. */
 extern void lsh_canopy_join(LshCanopies *canopies, const LshTerrain *terrain);
 
-/* Take the canopies that are much sparser than the rest of their cluster out of it. */
-extern void lsh_canopy_find_noise(LshCanopies *canopies, const LshTerrain *terrain);
+/*
+ * Take the canopies that are much sparser than the rest of their cluster out of it.  If "sloping",
+ * a cluster's own slope could pass for a background, and only the sparsest are taken.
+ */
+extern void lsh_canopy_find_noise(LshCanopies *canopies, const LshTerrain *terrain, bool sloping);
 
 /* Canopies with these thresholds, joined where they overlap. */
 extern LshCanopies lsh_canopy_by_thresholds(const LshPlaces *places, double t1, double t2);

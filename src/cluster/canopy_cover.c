@@ -21,6 +21,10 @@
 #define NEIGHBORS_EXPONENT 0.42
 #define MAX_NEIGHBORS 128
 
+/* Fewer than this show hills by chance, so a small table takes up to this share of its rows. */
+#define FEW_NEIGHBORS 6
+#define SMALL_TABLE_SHARE 0.2
+
 /* Overlaps are sought among at least this many neighbours; fewer fall apart by chance. */
 #define MIN_SEARCHED 10
 
@@ -77,7 +81,9 @@ typedef struct Cover
 int
 lsh_canopy_neighbors(int count)
 {
-	return (int) Max(1, Min(NEIGHBORS_FACTOR * pow(count, NEIGHBORS_EXPONENT), MAX_NEIGHBORS));
+	double least = Max(1, Min(FEW_NEIGHBORS, SMALL_TABLE_SHARE * count));
+
+	return (int) Max(least, Min(NEIGHBORS_FACTOR * pow(count, NEIGHBORS_EXPONENT), MAX_NEIGHBORS));
 }
 
 static double

@@ -46,6 +46,9 @@
 #define TIER_NEIGHBORHOODS 3
 #define TIER_SHARE 0.2
 
+/* Where noise may be only a slope, this share of all the weight is left as noise. */
+#define SLOPE_SHARE 0.01
+
 /* Canopies from which the weight inside a ball is estimated. */
 #define BACKGROUND_PROBES 4096
 
@@ -331,15 +334,38 @@ cut_at_fence(LshCanopies *canopies, const LshTerrain *terrain)
 	lsh_big_free(band);
 }
 
+/* Give all but the sparsest of the noise back to the clusters that it was taken from. */
+static void
+spare_slopes(LshCanopies *canopies, const LshTerrain *terrain, const int32 *home)
+{
+	int count = canopies->centers.count;
+	int32 *order = order_canopies(canopies, terrain, canopies->cluster);
+	int noise = canopies->cluster[order[0]] == LSH_NO_CLUSTER
+					? run_length(canopies->cluster, order, count)
+					: 0;
+	double surplus = sum_over(terrain->weight, order, noise) -
+					 SLOPE_SHARE * sum_over(terrain->weight, order, count);
+
+	for (int i = 0; i < noise && (surplus -= terrain->weight[order[i]]) > 0; i++)
+		canopies->cluster[order[i]] = home[order[i]];
+	lsh_big_free(order);
+}
+
 void
-lsh_canopy_find_noise(LshCanopies *canopies, const LshTerrain *terrain)
+lsh_canopy_find_noise(LshCanopies *canopies, const LshTerrain *terrain, bool sloping)
 {
 	double *host_weight = lsh_big_array(double, canopies->centers.count);
 	int32 *host = split_tiers(canopies, terrain, host_weight);
+	int32 *home = lsh_big_array(int32, canopies->centers.count);
 
+	for (int canopy = 0; canopy < canopies->centers.count; canopy++)
+		home[canopy] = host[canopy] != LSH_NO_CLUSTER ? host[canopy] : canopies->cluster[canopy];
 	settle_large_parts(canopies, terrain, host, host_weight);
 	return_halos(canopies, terrain, host);
 	cut_at_fence(canopies, terrain);
+	if (sloping)
+		spare_slopes(canopies, terrain, home);
+	lsh_big_free(home);
 	lsh_big_free(host);
 	lsh_big_free(host_weight);
 }

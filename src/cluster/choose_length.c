@@ -11,7 +11,6 @@
  */
 #include "postgres.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "miscadmin.h"
@@ -20,6 +19,7 @@
 #include "base/select.h"
 #include "cluster/choose_length.h"
 #include "cluster/groups.h"
+#include "cluster/lattice.h"
 #include "kernel/moments.h"
 
 /* A cluster's variances are drawn towards the usual proportions as if by this many more rows. */
@@ -34,8 +34,8 @@
 #define HEAP_SHARE 0.01
 #define HEAP_ROWS 16
 
-/* The step between a column's values is read from this many rows. */
-#define STEP_ROWS 256
+/* Pooled variances are read from this many rows. */
+#define POOL_ROWS 256
 
 /* A float's resolution, squared, at the typical distance of 1. */
 #define LEAST_VARIANCE 1e-14
@@ -55,30 +55,16 @@ typedef struct Pooled
 	double *by_column; /* each column's variance as a multiple of their mean */
 } Pooled;
 
-static int
-compare_floats(const void *a, const void *b)
-{
-	return (*(const float *) a > *(const float *) b) - (*(const float *) a < *(const float *) b);
-}
-
 /* Whole numbers and rounded readings fall in heaps, which are not clusters. */
 static double
 rounding_variance(const LshPoints *points, int column)
 {
-	float values[STEP_ROWS];
-	int count = Min(points->count, STEP_ROWS);
-	double step = DBL_MAX;
+	double step = lsh_column_steps(points, column).least;
 
-	for (int row = 0; row < count; row++)
-		values[row] = lsh_point(points, row)[column];
-	qsort(values, count, sizeof(float), compare_floats);
-	for (int i = 1; i < count; i++)
-		if (values[i] > values[i - 1])
-			step = Min(step, (double) values[i] - values[i - 1]);
-	if (step < DBL_MAX)
+	if (step > 0)
 		return step * step / 12 + LEAST_VARIANCE;
-	for (int row = count; row < points->count; row++)
-		if (lsh_point(points, row)[column] != values[0])
+	for (int row = 1; row < points->count; row++)
+		if (lsh_point(points, row)[column] != points->values[column])
 			return LEAST_VARIANCE;
 	return 0;
 }
@@ -127,7 +113,6 @@ lsh_describer_create(const LshSolver *solver)
 		describer->total += describer->count[i];
 	for (int q = 0; q < points->dims; q++)
 	{
-		CHECK_FOR_INTERRUPTS();
 		describer->rounding[q] = rounding_variance(points, q);
 		describer->varying += describer->rounding[q] > 0;
 	}
@@ -320,8 +305,8 @@ pool_variances(const LshDescriber *describer, const LshClustering *clustering)
 {
 	const LshPoints *points = describer->points;
 	Pooled pooled = {.by_column = palloc0(sizeof(double) * points->dims)};
-	double distance2[STEP_ROWS];
-	int count = Min(points->count, STEP_ROWS);
+	double distance2[POOL_ROWS];
+	int count = Min(points->count, POOL_ROWS);
 
 	for (int row = 0; row < count; row++)
 	{

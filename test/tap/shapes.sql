@@ -1,5 +1,27 @@
 -- Canopy, NNAF and affinity propagation on the public sets.
-SELECT plan(15);
+SELECT no_plan();
+SELECT fixtures.reseed(1, 1);
+
+CREATE FUNCTION normal() RETURNS float8 LANGUAGE sql
+RETURN sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random());
+
+-- Whole numbers, zeros and tails make neither clusters nor much noise.
+CREATE TABLE plain AS
+SELECT id, normal() AS a, normal() AS b, round(normal()) AS whole, id % 5 AS across, id / 5 % 5 AS down,
+	   id % 3 * 20 + round(normal()) AS three, floor(-2 * ln(1 - random())) AS counted,
+	   greatest(0, -ln(5 - 5 * random())) AS zeros, id % 4 * 10 AS grade
+  FROM generate_series(1, 3000) AS id;
+SELECT ok(jsonb_array_length(model -> 'clusters') = k AND (model -> 'noise_rows')::int < 60, what)
+  FROM (VALUES ('{a}'::text[], 1, 'one Gaussian column'), ('{whole}', 1, 'the same, rounded'),
+			   ('{across,down}', 1, 'a full lattice'), ('{three,counted}', 3, 'three clusters of whole numbers'),
+			   ('{zeros}', 1, 'a column of 80% zeros'), ('{zeros,a}', 1, 'the same beside another'),
+			   ('{grade}', 4, 'four values, equally common')) AS cases (features, k, what),
+	   CAST(lshsample.fit('plain', features, algorithm => 'canopy') AS jsonb) AS model;
+
+SELECT cmp_ok(count(*) FILTER (WHERE jsonb_array_length(model::jsonb -> 'clusters') > 1), '<=', 2::bigint,
+			  'of 75 Gaussians of 40 rows, hardly any is split')
+  FROM (SELECT lshsample.kmeans(ROW(a, b), NULL, '{"algorithm": "canopy"}') AS model
+		  FROM plain GROUP BY id % 75) AS fits;
 
 -- Noise counts as one more class, among the labels and in the result.
 CREATE FUNCTION agreement(name text, algorithm text, seed int) RETURNS float8 LANGUAGE plpgsql AS $$
