@@ -73,6 +73,23 @@ lsh_compare_time(const LshKmeans *kmeans, double rows, double centers)
 	return rows * (centers + 1) * (kmeans->points.width + 2) / 22;
 }
 
+/* A large problem is thinned to this many rows for the search out of local optima. */
+static inline double
+lsh_search_rows(int k)
+{
+	return Max(4096, 64.0 * k);
+}
+
+/*
+ * A sample of over eight times as many rows was asked for to lower the cost.  The search then takes
+ * this many times the rows and the time, and iterations end at steps as many times smaller.
+ */
+static inline double
+lsh_care(int rows, int k)
+{
+	return Max(1, Min(rows / (8 * lsh_search_rows(k)), 8));
+}
+
 /* kmeans.c */
 
 /* An element for each row, that lasts as long as "kmeans". */

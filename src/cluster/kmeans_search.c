@@ -47,15 +47,12 @@
 #define BREATH_NANOSECONDS 1000
 #define BREATH_NANOSECONDS_PER_ROW 6.0
 
-/* A large problem is thinned to this many rows for the search. */
-#define MIN_SEARCH_ROWS 4096
-#define SEARCH_ROWS_PER_CENTER 64
-
 typedef struct Search
 {
 	LshDescent *descent;
 	int k;
 	int max_iter;
+	double care;
 	pg_prng_state *random;
 	float *best;  /* [k * width] */
 	double least; /* their cost */
@@ -108,10 +105,10 @@ try_once(Search *search)
 	{
 		lsh_breathe_in(descent, search->depth, (Min(search->depth, USUAL_DEPTH) + 2) / 2,
 					   search->random);
-		lsh_descend(descent, search->max_iter, before * SPARE_TOLERANCE);
+		lsh_descend(descent, search->max_iter, before * SPARE_TOLERANCE / search->care);
 		lsh_breathe_out(descent, search->k);
 	}
-	lsh_descend(descent, search->max_iter, before * TOLERANCE);
+	lsh_descend(descent, search->max_iter, before * TOLERANCE / search->care);
 	descent->kmeans->effort +=
 		BREATH_NANOSECONDS + descent->kmeans->points.count * BREATH_NANOSECONDS_PER_ROW;
 	if (descent->clustering->cost < before)
@@ -154,16 +151,17 @@ search_optima(LshDescent *descent, int rows, int max_iter, pg_prng_state *random
 	LshKmeans *kmeans = descent->kmeans;
 	LshClustering *clustering = descent->clustering;
 	int k = clustering->k;
-	double patience = patience_for(descent, rows);
+	double care = lsh_care(rows, k);
+	double patience = patience_for(descent, rows) * care;
 	double pass = lsh_compare_time(kmeans, kmeans->points.count, k);
-	Search search = {descent, k, max_iter, random, .depth = first_depth(k)};
+	Search search = {descent, k, max_iter, care, random, .depth = first_depth(k)};
 	double deadline;
 	double progressed_at;
 	bool done;
 
 	if (lsh_labels_by_groups(kmeans, k))
 		pass = Min(pass, kmeans->points.count * MAX_GROUPED_PASS_PER_ROW);
-	lsh_descend(descent, max_iter, clustering->cost * TOLERANCE);
+	lsh_descend(descent, max_iter, clustering->cost * TOLERANCE / care);
 	search.best = copy_centers(descent);
 	search.least = clustering->cost;
 	progressed_at = kmeans->effort;
@@ -232,7 +230,7 @@ lsh_kmeans_improve(LshKmeans *kmeans, const double *weight, LshClustering *clust
 				   pg_prng_state *random)
 {
 	int capacity = clustering->k + 2 * first_depth(clustering->k);
-	double rows = Max(MIN_SEARCH_ROWS, (double) clustering->k * SEARCH_ROWS_PER_CENTER);
+	double rows = lsh_search_rows(clustering->k) * lsh_care(kmeans->points.count, clustering->k);
 	LshDescent *descent;
 
 	lsh_clustering_reserve(kmeans, clustering, capacity);

@@ -421,7 +421,8 @@ lsh_descent_settle(LshDescent *descent, int max_iter)
 {
 	const LshKmeans *kmeans = descent->kmeans;
 	double price = lsh_compare_time(kmeans, kmeans->points.count, descent->clustering->k);
-	double share = Min(price * TOLERANCE_PER_NANOSECOND, MAX_TOLERANCE);
+	double share = Min(price * TOLERANCE_PER_NANOSECOND, MAX_TOLERANCE) /
+				   lsh_care(kmeans->points.count, descent->clustering->k);
 
 	descent->clustering->iterations = 0;
 	lsh_descent_tally(descent);
