@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "libpq/pqformat.h"
+#include "nodes/primnodes.h"
 
 #include "pg/aggregate_state.h"
 #include "pg/arguments.h"
@@ -60,10 +61,12 @@ lsh_sql_kmeans_step(PG_FUNCTION_ARGS)
 
 	if (state == NULL)
 	{
+		const Aggref *aggregate = AggGetAggref(fcinfo);
 		MemoryContext caller;
 
 		state = new_state(fcinfo);
 		caller = MemoryContextSwitchTo(state->gathering.context);
+		state->gathering.partial = aggregate != NULL && DO_AGGSPLIT_SKIPFINAL(aggregate->aggsplit);
 		state->k = fcinfo->args[2];
 		if (PG_NARGS() > 3 && !PG_ARGISNULL(3))
 			state->options = PG_GETARG_BYTEA_P_COPY(3);
@@ -200,6 +203,12 @@ lsh_sql_sketch_combine(PG_FUNCTION_ARGS)
 	lsh_codec_bool(codec, "sketch", &has_sketch);
 	if (has_sketch)
 		lsh_sketch_value_add(codec, &state->gathering.value, state->gathering.context);
+	if (has_sketch && state->gathering.for_model)
+	{
+		LshDesign *design = &state->gathering.value.sketch->design;
+
+		design->size = lsh_pool_size(state->gathering.options, design->space, false);
+	}
 	lsh_codec_finish(codec);
 	PG_RETURN_POINTER(state);
 }

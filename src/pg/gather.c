@@ -151,7 +151,7 @@ describe(LshGathering *gathering, LshPointArg *arg, Datum value)
 	gathering->unlisted_text = memcpy(palloc(flags), lsh_point_unlisted_text(arg), flags);
 	design = lsh_design_uniform(lsh_space_copy(seen), lsh_sample_size(options, seen));
 	if (gathering->for_model)
-		design.size = lsh_pool_size(options, seen, design.size);
+		design.size = lsh_pool_size(options, seen, gathering->partial);
 	lsh_sketch_value_remember(&gathering->value, options);
 	begin_sketch(gathering, &design);
 	MemoryContextSwitchTo(caller);

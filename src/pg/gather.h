@@ -11,6 +11,7 @@ typedef struct LshGathering
 	MemoryContext context;
 	LshOptions *options;
 	bool for_model; /* it is fitted at once, not stored */
+	bool partial;	/* other processes have the rest of the group's rows */
 	LshSketchValue value;
 	int64 early_nulls; /* rows that came before the features were known */
 	bool *unlisted_text;

@@ -21,9 +21,13 @@ needs_pilot(const LshOptions *options)
 }
 
 int
-lsh_pool_size(const LshOptions *options, const LshSpace *space, int size)
+lsh_pool_size(const LshOptions *options, const LshSpace *space, bool partial)
 {
-	return needs_pilot(options) && space->width <= POOLED_UP_TO_WIDTH ? POOL_FACTOR * size : size;
+	int size = lsh_sample_size(options, space);
+
+	if (!needs_pilot(options) || space->width > POOLED_UP_TO_WIDTH)
+		return size;
+	return size * (partial ? POOL_FACTOR / 2 : POOL_FACTOR);
 }
 
 /* Each row's place in the new sketch is its index among the picks. */

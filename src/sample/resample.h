@@ -5,9 +5,11 @@
 #include "sample/sample.h"
 #include "sample/sketch.h"
 
-/* How many rows a uniform sketch should keep if "size" are to be drawn from it as the options say.
+/*
+ * How many rows a uniform sketch should keep if a sample is to be drawn from it as the options say.
+ * A "partial" one will be merged with at least one other, so half as many fill the pool.
  */
-extern int lsh_pool_size(const LshOptions *options, const LshSpace *space, int size);
+extern int lsh_pool_size(const LshOptions *options, const LshSpace *space, bool partial);
 
 /*
  * A sample of "size" rows from a settled sketch that has some.  If the sketch is uniform and
