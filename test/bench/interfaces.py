@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from harness import Bench, Table, at_least, at_most, blobs, kmeans, seconds
@@ -23,8 +24,10 @@ SCANS = {
 }
 PER_ROW = {
     "predict": "SELECT sum(lshsample.predict(m.model, {point})) FROM {table} t, models m",
+    "predict, subquery": "SELECT sum(lshsample.predict((TABLE models), {point})) FROM {table} t",
     "bucket": "SELECT max(lshsample.bucket({point}, 0.5)) FROM {table} t",
 }
+JOIN = "SELECT {touch}, count(m.model) FROM {table} t, models m"
 
 
 @dataclass
@@ -109,6 +112,9 @@ def sized_inputs(bench: Bench, rows: int) -> Iterator[Input]:
         yield load(bench, "real[]", count, 16)
     yield load(bench, "real[]", rows, 2)
     yield load(bench, "real[]", rows // 2, 64)
+    yield load(bench, "real[]", rows * 3, 64)
+    yield load(bench, "float8 columns", rows // 2, 64, "float8")
+    yield load(bench, "real[]", rows * 15, 8)
     yield load(bench, "real[], toasted", rows // 100, 1536)
     bench.load("points", blobs(rows // 100, 1536, K, skew=1).points.round(1))
     yield Input("real[], compressed", rows // 100, 1536, scan="sum(x[1])")
@@ -126,18 +132,30 @@ def measure(bench: Bench, table: Table, case: Input) -> None:
         for query in queries.values():
             ratio = bench.time(case.sql(query)) / floor
             cells.append(f"**{ratio:.1f}**" if has_target and ratio > target else f"{ratio:.1f}")
+    # What PostgreSQL itself takes to build the point, and to join the model.
+    cells.append(f"{bench.time(case.sql('SELECT count({point}) FROM {table} t')) / scan:.1f}")
+    cells.append(f"{bench.time(case.sql(JOIN)) / touch:.1f}")
     table.row(case.name, f"{case.rows:,} × {case.dims}", seconds(scan), seconds(touch), *cells)
 
 
 def scaling(bench: Bench, rows: int) -> None:
-    table = Table("Ten times the work", "fit", "time", "ratio")
-    base = None
-    for count, dims, k in ((rows, 8, K), (10 * rows, 8, K), (rows, 80, K), (rows, 8, 10 * K)):
+    @cache
+    def fit_seconds(count: int, dims: int, k: int) -> float:
         bench.load("points", blobs(count, dims, k, seed=1).points)
-        taken = bench.time(Input("", count, dims).sql(SCANS["fit"], k))
-        ratio = at_most(taken / base, 10, "×") if base else ""
-        table.row(f"{count:,} × {dims}, k = {k}", seconds(taken), ratio)
-        base = base or taken
+        return bench.time(Input("", count, dims).sql(SCANS["fit"], k))
+
+    table = Table("Ten times the work", "from rows, dimensions, k", "time", "to", "time", "ratio")
+    for before, after in (
+        ((rows, 8, K), (10 * rows, 8, K)),
+        ((rows, 8, K), (rows, 80, K)),
+        ((rows // 5, 154, K), (rows // 5, 1536, K)),
+        ((rows, 8, 2), (rows, 8, 20)),
+        ((rows, 8, 41), (rows, 8, 410)),
+        ((rows, 8, 410), (rows, 8, 4096)),
+        ((2 * rows, 2, 410), (2 * rows, 2, 4096)),
+    ):
+        first, second = fit_seconds(*before), fit_seconds(*after)
+        table.row(before, seconds(first), after, seconds(second), at_most(second / first, 10, "×"))
 
 
 def small_table(bench: Bench) -> None:
@@ -155,9 +173,9 @@ def run(bench: Bench) -> None:
     bench.sql("CREATE TABLE models (model lshsample.model)")
     table = Table(
         f"Time as a multiple of a scan, k = {K}.  Targets, up to {MAX_TARGET_DIMS} dimensions and"
-        f" from {MIN_TARGET_ROWS:,} rows: 3, and for {' and '.join(PER_ROW)} 1.5 times a sum."
+        f" from {MIN_TARGET_ROWS:,} rows: 3, and for predict and bucket 1.5 times a sum."
         "  Misses are bold",
-        *("input", "size", "scan", "sum", *SCANS, *PER_ROW),
+        *("input", "size", "scan", "sum", *SCANS, *PER_ROW, "the point alone", "the join alone"),
     )
     for inputs in (array_inputs, column_inputs, sized_inputs):
         for case in inputs(bench, rows):

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 from harness import Bench, Table, at_least, at_most, blobs, cost, seconds
+from harness.report import judged
 
 NIGHTS = 30
 
@@ -41,32 +42,34 @@ def against_postgis(bench: Bench) -> None:
     if not bench.has_extension("postgis"):
         return
     rows, k = bench.pick(1_000_000, 50_000), 50
-    points = np.random.default_rng(4).random((rows, 2), dtype=np.float32)
-    features = bench.load("places", points, form="float8", key=True)
-    theirs = once(
-        bench,
-        "CREATE TABLE gis AS SELECT id,"
-        f" ST_ClusterKMeans(ST_MakePoint(c1, c2), {k}) OVER () AS cluster FROM places",
-    )
-    means = bench.sql("SELECT avg(c1), avg(c2) FROM gis JOIN places USING (id) GROUP BY cluster")
-    their_cost = cost(points, np.array(means))
-
     title = f"{rows:,} uniform points in 2-D, k = {k}, labels included"
-    table = Table(title, "call", "time", "faster by", "cost against PostGIS")
-    table.row("ST_ClusterKMeans", seconds(theirs), "", "")
-    for passes in (0, 5):
-        ours = once(
+    table = Table(title, "table", "call", "time", "faster by", "cost against PostGIS")
+    # Which local optimum each side ends in is luck, so one table would say little.
+    for seed in range(4, bench.pick(8, 5)):
+        points = np.random.default_rng(seed).random((rows, 2), dtype=np.float32)
+        features = bench.load("places", points, form="float8", key=True)
+        theirs = once(
             bench,
-            f"SELECT count(*) FROM lshsample.cluster('places', {features}, {k},"
-            f""" output => 'out{passes}', options => '{{"refine_passes": {passes}}}')""",
+            "CREATE TABLE gis AS SELECT id,"
+            f" ST_ClusterKMeans(ST_MakePoint(c1, c2), {k}) OVER () AS cluster FROM places",
         )
-        ratio = cost(points, bench.centers(f"lshsample.current_model('out{passes}')")) / their_cost
-        table.row(
-            f"cluster, refine_passes = {passes}",
-            seconds(ours),
-            at_least(theirs / ours, 10, "×"),
-            at_most(ratio, 1, "×") if passes else f"{ratio:.4f}×",
-        )
+        means = "SELECT avg(c1), avg(c2) FROM gis JOIN places USING (id) GROUP BY cluster"
+        their_cost = cost(points, np.array(bench.sql(means)))
+        bench.sql("DROP TABLE gis")
+        table.row(seed, "ST_ClusterKMeans", seconds(theirs), "", "")
+        for passes in (0, 5):
+            ours = once(
+                bench,
+                f"SELECT count(*) FROM lshsample.cluster('places', {features}, {k},"
+                f""" output => 'out', options => '{{"refine_passes": {passes}}}')""",
+            )
+            ratio = cost(points, bench.centers("lshsample.current_model('out')")) / their_cost
+            bench.sql("SELECT lshsample.drop_output('out')")
+            table.row(
+                *(seed, f"cluster, refine_passes = {passes}", seconds(ours)),
+                at_least(theirs / ours, 10, "×"),
+                judged(f"{ratio:.4f}", ratio < 1 or not passes),
+            )
 
 
 def nightly(bench: Bench) -> None:
