@@ -18,6 +18,7 @@ TOPIC_SPREAD = 0.6  # against 1 for the rows of a topic
 TOPIC_SKEW = 0.5
 SPECTRUM_DECAY = 0.25  # learned vectors vary more in some directions than in others
 
+LIMIT = 900  # seconds; faiss takes minutes for a thousand centres
 STARTUP_SECONDS = 10
 RUNS_TO_TIME = 4
 
@@ -59,7 +60,7 @@ def compare(bench: Bench, table: Table, name: str, points: Floats, ks: list[int]
         call = f"lshsample.fit('vectors', '{{x}}', {k})"
         ours = bench.time(f"SELECT {call} IS NULL")
         shape = f"{name}, {len(points):,} × {points.shape[1]}"
-        if (faiss := isolated(fit_here, "faiss", points, k, 0, True, {})) is None:
+        if (faiss := isolated(fit_here, "faiss", points, k, 0, True, {}, limit=LIMIT)) is None:
             table.row(shape, k, seconds(read), seconds(ours), seconds(None), "", "", "")
             continue
         dal = one_dal(points, k, faiss.seconds)
