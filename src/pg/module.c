@@ -5,6 +5,7 @@
 #include "utils/guc.h"
 
 #include "kernel/isa.h"
+#include "pg/aggregate_plan.h"
 
 PG_MODULE_MAGIC;
 
@@ -41,4 +42,5 @@ _PG_init(void)
 							 "Every choice gives the same results.", &isa_setting, isa_setting,
 							 isa_names, PGC_USERSET, 0, check_isa, assign_isa, NULL);
 	MarkGUCPrefixReserved("lshsample");
+	lsh_watch_aggregate_plans();
 }
