@@ -1,22 +1,22 @@
 
 -- Using a model.
 
-CREATE FUNCTION lshsample.scoring_support(internal) RETURNS internal
-    AS 'MODULE_PATHNAME', 'lsh_sql_scoring_support' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION lshsample.scoring_support
-    IS 'internal: planner support function of predict and assign';
+CREATE FUNCTION lshsample.planner_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME', 'lsh_sql_planner_support' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION lshsample.planner_support
+    IS 'internal: planner support function of predict, assign, kmeans and sketch';
 
 -- Not strict: a NULL point may be a category, or be filled in with the mean.
 CREATE FUNCTION lshsample.predict(model lshsample.model, x "any") RETURNS integer
     AS 'MODULE_PATHNAME', 'lsh_sql_predict' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 5
-    SUPPORT lshsample.scoring_support;
+    SUPPORT lshsample.planner_support;
 COMMENT ON FUNCTION lshsample.predict IS 'the cluster of a point';
 
 CREATE FUNCTION lshsample.assign(
     model lshsample.model, x "any",
     OUT cluster integer, OUT distance float8, OUT score float8, OUT is_noise boolean)
     AS 'MODULE_PATHNAME', 'lsh_sql_assign' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10
-    SUPPORT lshsample.scoring_support;
+    SUPPORT lshsample.planner_support;
 COMMENT ON FUNCTION lshsample.assign
     IS 'the cluster of a point, its distance, its anomaly score and whether it is noise';
 

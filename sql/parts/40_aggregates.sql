@@ -68,7 +68,8 @@ COMMENT ON FUNCTION lshsample.kmeans_final(internal)
     IS 'internal: final function of kmeans';
 
 CREATE FUNCTION lshsample.kmeans_step(internal, "any", integer) RETURNS internal
-AS 'MODULE_PATHNAME', 'lsh_sql_kmeans_step' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
+AS 'MODULE_PATHNAME', 'lsh_sql_kmeans_step' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10
+SUPPORT lshsample.planner_support;
 COMMENT ON FUNCTION lshsample.kmeans_step(internal, "any", integer)
     IS 'internal: transition function of kmeans';
 
@@ -81,7 +82,8 @@ COMMENT ON AGGREGATE lshsample.kmeans("any", integer)
     IS 'cluster the points into k clusters, or as many as they show if k is NULL';
 
 CREATE FUNCTION lshsample.kmeans_step(internal, "any", integer, jsonb) RETURNS internal
-AS 'MODULE_PATHNAME', 'lsh_sql_kmeans_step' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
+AS 'MODULE_PATHNAME', 'lsh_sql_kmeans_step' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10
+SUPPORT lshsample.planner_support;
 COMMENT ON FUNCTION lshsample.kmeans_step(internal, "any", integer, jsonb)
     IS 'internal: transition function of kmeans';
 
@@ -94,7 +96,8 @@ COMMENT ON AGGREGATE lshsample.kmeans("any", integer, jsonb)
     IS 'cluster the points into k clusters, with options';
 
 CREATE FUNCTION lshsample.sketch_step(internal, "any") RETURNS internal
-AS 'MODULE_PATHNAME', 'lsh_sql_sketch_step' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
+AS 'MODULE_PATHNAME', 'lsh_sql_sketch_step' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10
+SUPPORT lshsample.planner_support;
 COMMENT ON FUNCTION lshsample.sketch_step(internal, "any")
     IS 'internal: transition function of sketch';
 
@@ -107,7 +110,8 @@ COMMENT ON AGGREGATE lshsample.sketch("any")
     IS 'a uniform sketch of the points';
 
 CREATE FUNCTION lshsample.sketch_step(internal, "any", jsonb) RETURNS internal
-AS 'MODULE_PATHNAME', 'lsh_sql_sketch_step' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
+AS 'MODULE_PATHNAME', 'lsh_sql_sketch_step' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10
+SUPPORT lshsample.planner_support;
 COMMENT ON FUNCTION lshsample.sketch_step(internal, "any", jsonb)
     IS 'internal: transition function of sketch';
 
@@ -120,7 +124,8 @@ COMMENT ON AGGREGATE lshsample.sketch("any", jsonb)
     IS 'a uniform sketch of the points, with options';
 
 CREATE FUNCTION lshsample.sketch_step(internal, "any", jsonb, lshsample.model) RETURNS internal
-AS 'MODULE_PATHNAME', 'lsh_sql_sketch_step' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
+AS 'MODULE_PATHNAME', 'lsh_sql_sketch_step' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10
+SUPPORT lshsample.planner_support;
 COMMENT ON FUNCTION lshsample.sketch_step(internal, "any", jsonb, lshsample.model)
     IS 'internal: transition function of sketch';
 

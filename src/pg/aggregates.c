@@ -32,8 +32,10 @@ static State *
 new_state(FunctionCallInfo fcinfo)
 {
 	MemoryContext context = lsh_aggregate_context(fcinfo);
+	const Aggref *aggregate = AggGetAggref(fcinfo);
 	State *state = MemoryContextAllocZero(context, sizeof(State));
 
+	state->gathering.partial = aggregate != NULL && DO_AGGSPLIT_SKIPFINAL(aggregate->aggsplit);
 	state->gathering.context = context;
 	state->k.isnull = true;
 	return state;
@@ -61,12 +63,10 @@ lsh_sql_kmeans_step(PG_FUNCTION_ARGS)
 
 	if (state == NULL)
 	{
-		const Aggref *aggregate = AggGetAggref(fcinfo);
 		MemoryContext caller;
 
 		state = new_state(fcinfo);
 		caller = MemoryContextSwitchTo(state->gathering.context);
-		state->gathering.partial = aggregate != NULL && DO_AGGSPLIT_SKIPFINAL(aggregate->aggsplit);
 		state->k = fcinfo->args[2];
 		if (PG_NARGS() > 3 && !PG_ARGISNULL(3))
 			state->options = PG_GETARG_BYTEA_P_COPY(3);

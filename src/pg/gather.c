@@ -103,7 +103,7 @@ begin_sketch(LshGathering *gathering, LshDesign *design)
 
 	design->weighted = options->weight_column != NULL;
 	gathering->value.sketch = lsh_sketch_create(design);
-	gathering->salt = lsh_hash_add(options->seed, ParallelWorkerNumber);
+	gathering->salt = lsh_hash_add(options->seed, gathering->partial ? ParallelWorkerNumber : -1);
 }
 
 void

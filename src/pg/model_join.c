@@ -51,10 +51,13 @@ add_parallel_join(PlannerInfo *root, RelOptInfo *join, RelOptInfo *rows, RelOptI
 														 kept, extra->restrictlist, NIL, NULL));
 }
 
-/* The planner shows it each call of predict or assign before it considers any join. */
-PG_FUNCTION_INFO_V1(lsh_sql_scoring_support);
+/*
+ * The planner shows it each call of predict or assign before it considers any join.  It also asks
+ * what the step of an aggregate costs, which loads the library in time for aggregate_plan.c.
+ */
+PG_FUNCTION_INFO_V1(lsh_sql_planner_support);
 Datum
-lsh_sql_scoring_support(PG_FUNCTION_ARGS)
+lsh_sql_planner_support(PG_FUNCTION_ARGS)
 {
 	Node *request = (Node *) PG_GETARG_POINTER(0);
 

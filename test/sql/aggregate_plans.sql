@@ -24,5 +24,12 @@ SELECT count(DISTINCT model::bytea) FROM (:joined) AS labelled;
 -- Workers still share the rows of an aggregate in a subquery.
 SELECT in_workers('SELECT model::text FROM (SELECT lshsample.kmeans(x, 2) AS model FROM facts) AS models', 'Partial');
 
+-- The same holds for a connection's first query, which has yet to load the library.
+\c
+SET min_parallel_table_scan_size = 0;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SELECT in_workers('SELECT model, x FROM facts JOIN (SELECT site, lshsample.kmeans(x, 2) AS model FROM history GROUP BY site) AS models USING (site)', 'Simple');
+
 DROP TABLE facts, history;
 DROP FUNCTION in_workers;
