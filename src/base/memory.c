@@ -193,10 +193,15 @@ lsh_big_free(void *array)
 	if (array == NULL)
 		return;
 	header = (Header *) array - 1;
-	if (header->own != NULL)
-		MemoryContextDelete(header->own);
-	else
+	if (header->own == NULL)
+	{
 		pfree(header);
+		return;
+	}
+
+	/* Giving back a large array takes a while, and several often go in a row. */
+	CHECK_FOR_INTERRUPTS();
+	MemoryContextDelete(header->own);
 }
 
 void

@@ -4,13 +4,13 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/select.h"
 
 #define RADIX_BITS 11
 #define RADIX_FROM 400 /* below this many keys a comparison sort is faster */
-#define INTERRUPT_MASK 0xFFFFF
 
 /*
  * Move the items for which "test" holds to the front of [low, high), leaving "split" after them.
@@ -123,16 +123,12 @@ sort_by_digit(const uint64 *keys, const int32 *from, int32 *to, int count, int s
 	int starts[(1 << RADIX_BITS) + 1] = {0};
 	const uint64 mask = (1 << RADIX_BITS) - 1;
 
-	for (int i = 0; i < count; i++)
+	foreach_row (i, count)
 		starts[((keys[i] >> shift) & mask) + 1]++;
 	for (int digit = 0; digit < 1 << RADIX_BITS; digit++)
 		starts[digit + 1] += starts[digit];
-	for (int i = 0; i < count; i++)
-	{
-		if ((i & INTERRUPT_MASK) == 0)
-			CHECK_FOR_INTERRUPTS();
+	foreach_row (i, count)
 		to[starts[(keys[from[i]] >> shift) & mask]++] = from[i];
-	}
 }
 
 /* Sort by as many leading digits as leave few ties, then each run of ties by comparison. */
@@ -145,7 +141,7 @@ lsh_order(const uint64 *keys, int count)
 	int digits;
 	int lowest;
 
-	for (int i = 0; i < count; i++)
+	foreach_row (i, count)
 	{
 		order[i] = i;
 		varying |= keys[i] ^ keys[0];

@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "cluster/solver.h"
 
@@ -27,7 +28,7 @@ count_separate(const LshSolver *solver, const LshClustering *clustering, double 
 	double *total = palloc0(2 * sizeof(double) * clustering->k), *clear = total + clustering->k;
 	int count = 0, least = 0;
 
-	for (int i = 0; i < solver->points.count; i++)
+	foreach_row (i, solver->points.count)
 	{
 		total[clustering->label[i]] += solver->weight[i];
 		clear[clustering->label[i]] +=

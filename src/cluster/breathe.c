@@ -8,6 +8,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "cluster/breathe.h"
 
 /* The halves of a split start this share of a row's distance from the old centre. */
@@ -231,7 +232,7 @@ tally_use(const LshDescent *descent)
 	const LshClustering *clustering = descent->clustering;
 	double *use = palloc0(sizeof(double) * clustering->k);
 
-	for (int row = 0; row < descent->kmeans->points.count; row++)
+	foreach_row (row, descent->kmeans->points.count)
 		use[clustering->label[row]] +=
 			descent->weight[row] * (clustering->second2[row] - clustering->distance2[row]);
 	return use;
@@ -333,7 +334,7 @@ lsh_breathe_out(LshDescent *descent, int k)
 		renumber[j] = renumber[survivor];
 	}
 	lsh_cluster_sums_renumber(descent->sums, before, renumber, dropped);
-	for (int row = 0; row < kmeans->points.count; row++)
+	foreach_row (row, kmeans->points.count)
 	{
 		descent->doubtful[orphans] = row;
 		orphans += dropped[clustering->label[row]];

@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/threads.h"
@@ -151,7 +152,7 @@ lsh_kmeans_weights(LshKmeans *kmeans, const double *weight)
 	if (!kmeans->ones)
 	{
 		kmeans->ones = lsh_kmeans_row_array(kmeans, sizeof(double));
-		for (int row = 0; row < kmeans->points.count; row++)
+		foreach_row (row, kmeans->points.count)
 			kmeans->ones[row] = 1;
 	}
 	return kmeans->ones;
@@ -223,7 +224,7 @@ lsh_thin(LshKmeans *kmeans, const double *weight, const LshClustering *clusterin
 	LshThinned thinned = {.weight = lsh_big_array(double, room)};
 	int count = 0;
 
-	for (int row = 0; row < points.count; row++)
+	foreach_row (row, points.count)
 		mass[clustering->label[row]] += weight[row];
 	for (int row = 0; row < points.count && count < room; row++)
 	{

@@ -8,6 +8,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/threads.h"
 #include "cluster/kmeans_internal.h"
 #include "kernel/nearest_bounds.h"
@@ -316,7 +317,7 @@ sort_by_label(LshKmeans *kmeans, const LshClustering *clustering, const int32 *r
 		kmeans->sorted = lsh_kmeans_row_array(kmeans, sizeof(int32));
 	sorted = kmeans->sorted;
 
-	for (int i = 0; i < count; i++)
+	foreach_row (i, count)
 		next[clustering->label[rows ? rows[i] : i] + 1]++;
 	for (int j = 1; j < clustering->k; j++)
 		next[j] += next[j - 1];

@@ -5,6 +5,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "cluster/kmeans_sums.h"
 #include "kernel/nearest_bounds.h"
@@ -187,7 +188,7 @@ lsh_cluster_sums_update(LshClusterSums *sums, const LshClustering *clustering)
 	move_rows(sums, clustering->label);
 	if (!empty_worn_sums(sums, clustering->k))
 		return;
-	for (int row = 0; row < sums->kmeans->points.count; row++)
+	foreach_row (row, sums->kmeans->points.count)
 		if (lsh_cluster_mass(sums, sums->summed[row]) == 0)
 			sums->summed[row] = NOT_SUMMED;
 	move_rows(sums, clustering->label);
@@ -313,7 +314,7 @@ lsh_cluster_sums_renumber(LshClusterSums *sums, int k, const int32 *renumber, co
 			sums->changed[kept++] = sums->changed[j];
 		}
 	memset(sums_of(sums, kept), 0, sizeof(double) * sums->stride * (k - kept));
-	for (int row = 0; row < sums->kmeans->points.count; row++)
+	foreach_row (row, sums->kmeans->points.count)
 	{
 		int old = sums->summed[row];
 

@@ -10,6 +10,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/threads.h"
 #include "cluster/lloyd.h"
@@ -92,7 +93,7 @@ lsh_descent_tally(LshDescent *descent)
 	const LshClustering *clustering = descent->clustering;
 
 	memset(descent->error, 0, sizeof(double) * clustering->k);
-	for (int row = 0; row < descent->kmeans->points.count; row++)
+	foreach_row (row, descent->kmeans->points.count)
 		descent->error[clustering->label[row]] += descent->weight[row] * clustering->distance2[row];
 }
 
@@ -220,7 +221,7 @@ costliest_row(const LshDescent *descent)
 	double most = 0;
 	int costliest = -1;
 
-	for (int row = 0; row < descent->kmeans->points.count; row++)
+	foreach_row (row, descent->kmeans->points.count)
 		if (descent->weight[row] * distance2[row] > most && distance2[row] > least)
 		{
 			most = descent->weight[row] * distance2[row];
@@ -255,7 +256,7 @@ fill_empty_clusters(LshDescent *descent)
 		memcpy(lsh_center(kmeans, clustering, j), lsh_point(&kmeans->points, costliest),
 			   sizeof(float) * kmeans->points.width);
 		distance2 = clustering->distance2[costliest];
-		for (int row = 0; row < kmeans->points.count; row++)
+		foreach_row (row, kmeans->points.count)
 			if (clustering->distance2[row] == distance2 &&
 				lsh_between(kmeans, lsh_point(&kmeans->points, row),
 							lsh_center(kmeans, clustering, j)) == 0)

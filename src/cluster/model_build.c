@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/select.h"
 #include "cluster/anomaly.h"
@@ -68,7 +69,7 @@ gain_of(const double *weights, int count)
 {
 	double largest = DBL_MIN;
 
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 		largest = Max(largest, weights[row]);
 	return ldexp(1, -ilogb(Min(largest, DBL_MAX)));
 }
@@ -210,7 +211,7 @@ correction_of(const LshSample *sample)
 {
 	double represented = 0;
 
-	for (int row = 0; row < sample->points.count; row++)
+	foreach_row (row, sample->points.count)
 		represented += sample->stands_for[row];
 	return (double) sample->tally.rows / represented;
 }
@@ -263,7 +264,7 @@ rows_by_cluster(const Builder *builder, int *ends)
 	int32 *rows = lsh_big_array(int32, count);
 	int start = 0;
 
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 		if (builder->results[row].score <= 1)
 			ends[builder->results[row].cluster]++;
 	for (int cluster = 0; cluster < builder->model->k; cluster++)
@@ -271,7 +272,7 @@ rows_by_cluster(const Builder *builder, int *ends)
 		start += ends[cluster];
 		ends[cluster] = start - ends[cluster];
 	}
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 		if (builder->results[row].score <= 1)
 			rows[ends[builder->results[row].cluster]++] = row;
 	return rows;

@@ -5,6 +5,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/threads.h"
 #include "cluster/kmeans_internal.h"
@@ -129,7 +130,7 @@ add_center(Seeding *seeding, int row)
 	LshClustering *clustering = seeding->clustering;
 
 	if (clustering->k == 0)
-		for (int i = 0; i < points->count; i++)
+		foreach_row (i, points->count)
 			clustering->distance2[i] = clustering->second2[i] = INFINITY;
 	memcpy(lsh_center(seeding->kmeans, clustering, clustering->k++), lsh_point(points, row),
 		   sizeof(float) * points->width);
@@ -143,7 +144,7 @@ find_share(const double *weight, const float *factor, int count, double *target)
 {
 	int last = 0;
 
-	for (int i = 0; i < count; i++)
+	foreach_row (i, count)
 	{
 		double share = factor ? weight[i] * factor[i] : weight[i];
 
@@ -381,7 +382,7 @@ farthest_row(const Seeding *seeding, const float *distance2)
 	float most = -1;
 	int farthest = 0;
 
-	for (int row = 0; row < seeding->kmeans->points.count; row++)
+	foreach_row (row, seeding->kmeans->points.count)
 		if (distance2[row] > most && seeding->weight[row] > 0)
 		{
 			most = distance2[row];
@@ -445,7 +446,7 @@ nearest_free_row(Seeding *seeding, const float *target)
 	const float *distance2 = measure_from(seeding, target);
 	int nearest = -1;
 
-	for (int row = 0; row < seeding->kmeans->points.count; row++)
+	foreach_row (row, seeding->kmeans->points.count)
 		if ((nearest < 0 || distance2[row] < distance2[nearest]) &&
 			seeding->weight[row] * seeding->clustering->distance2[row] > 0)
 			nearest = row;

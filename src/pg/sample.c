@@ -11,6 +11,7 @@
 #include "utils/memutils.h"
 #include "utils/typcache.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/select.h"
 #include "cluster/prune.h"
@@ -68,7 +69,7 @@ find_noise(LshSketch *sketch, const LshOptions *options, int *clean, double *pru
 
 	*clean = 0;
 	*pruned = 0;
-	for (int row = 0; row < all.count; row++)
+	foreach_row (row, all.count)
 	{
 		excluded[all.entry[row]] = noise[row];
 		*clean += !noise[row];
@@ -187,7 +188,7 @@ prepare_output(Output *output, const LshScanPlan *plan)
 	int count = output->picks.count;
 	uint64 *keys = lsh_big_array(uint64, count);
 
-	for (int i = 0; i < count; i++)
+	foreach_row (i, count)
 	{
 		const LshEntry *entry = &sketch->entries[output->picks.entry[i]];
 
@@ -195,7 +196,7 @@ prepare_output(Output *output, const LshScanPlan *plan)
 	}
 	output->order = lsh_order(keys, count);
 	output->keys = lsh_big_array(uint64, count);
-	for (int i = 0; i < count; i++)
+	foreach_row (i, count)
 		output->keys[i] = keys[output->order[i]];
 	lsh_big_free(keys);
 

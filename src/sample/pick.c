@@ -6,6 +6,7 @@
 #include "common/pg_prng.h"
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/select.h"
@@ -34,7 +35,7 @@ lsh_sketch_settle(LshSketch *sketch)
 	int under = 0;
 
 	lsh_sketch_trim(sketch, sketch->design.size);
-	for (int e = 0; e < sketch->count; e++)
+	foreach_row (e, sketch->count)
 		under += sketch->entries[e].priority < sketch->threshold;
 	return isinf(threshold) || sketch->threshold < threshold || under >= sketch->design.size;
 }
@@ -46,7 +47,7 @@ canonical_order(const LshSketch *sketch, bool by_place)
 	uint64 *keys = lsh_big_array(uint64, sketch->count);
 	int32 *order;
 
-	for (int e = 0; e < sketch->count; e++)
+	foreach_row (e, sketch->count)
 		keys[e] = by_place ? sketch->entries[e].place : sketch->entries[e].id;
 	order = lsh_order(keys, sketch->count);
 	lsh_big_free(keys);
@@ -58,7 +59,7 @@ drop_excluded(int32 *entries, int count, const bool *excluded)
 {
 	int kept = 0;
 
-	for (int i = 0; i < count; i++)
+	foreach_row (i, count)
 		if (excluded == NULL || !excluded[entries[i]])
 			entries[kept++] = entries[i];
 	return kept;
@@ -80,9 +81,9 @@ keep_lowest(LshPicks *picks, const double *ranks, int size)
 	next = lsh_select(scratch, picks->count, size);
 	lsh_big_free(scratch);
 
-	for (int i = 0; i < picks->count; i++)
+	foreach_row (i, picks->count)
 		ties -= ranks[i] < next;
-	for (int i = 0; i < picks->count; i++)
+	foreach_row (i, picks->count)
 		if (ranks[i] < next || (ranks[i] == next && ties-- > 0))
 			picks->entry[kept++] = picks->entry[i];
 	picks->count = kept;
@@ -96,10 +97,10 @@ pick_by_priority(const LshSketch *sketch, LshPicks *picks, int size, double *ran
 {
 	double threshold;
 
-	for (int i = 0; i < picks->count; i++)
+	foreach_row (i, picks->count)
 		ranks[i] = sketch->entries[picks->entry[i]].priority;
 	threshold = fmin(sketch->threshold, keep_lowest(picks, ranks, size));
-	for (int i = 0; i < picks->count; i++)
+	foreach_row (i, picks->count)
 	{
 		const LshEntry *entry = &sketch->entries[picks->entry[i]];
 
@@ -112,7 +113,7 @@ pick_by_priority(const LshSketch *sketch, LshPicks *picks, int size, double *ran
 	{
 		double rows = (double) sketch->tally.rows * picks->candidates / sketch->count;
 
-		for (int i = 0; i < picks->count; i++)
+		foreach_row (i, picks->count)
 			picks->stands_for[i] = rows / picks->count;
 	}
 }
@@ -128,11 +129,11 @@ pick_by_stratum(const LshSketch *sketch, LshPicks *picks, int size, double *rank
 	const LshStrata *strata = sketch->strata;
 	StratumCounts *counts = lsh_big_array(StratumCounts, strata->count);
 
-	for (int e = 0; e < sketch->count; e++)
+	foreach_row (e, sketch->count)
 		counts[(int) sketch->entries[e].group].kept++;
-	for (int i = 0; i < picks->count; i++)
+	foreach_row (i, picks->count)
 		counts[(int) sketch->entries[picks->entry[i]].group].usable++;
-	for (int i = 0; i < picks->count; i++)
+	foreach_row (i, picks->count)
 	{
 		int s = (int) sketch->entries[picks->entry[i]].group;
 		double rows = (double) strata->items[s].rows * counts[s].usable / counts[s].kept;
@@ -142,9 +143,9 @@ pick_by_stratum(const LshSketch *sketch, LshPicks *picks, int size, double *rank
 	}
 	keep_lowest(picks, ranks, size);
 
-	for (int i = 0; i < picks->count; i++)
+	foreach_row (i, picks->count)
 		counts[(int) sketch->entries[picks->entry[i]].group].picked++;
-	for (int i = 0; i < picks->count; i++)
+	foreach_row (i, picks->count)
 	{
 		int s = (int) sketch->entries[picks->entry[i]].group;
 		double rows = (double) strata->items[s].rows * counts[s].usable / counts[s].kept;

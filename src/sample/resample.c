@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "sample/pick.h"
@@ -74,7 +75,7 @@ lsh_resample(LshSketch *pool, int size, const LshOptions *options)
 		return lsh_sample_create(pool, &first, options, false);
 
 	weights = lsh_big_array(double, first.count);
-	for (int i = 0; i < first.count; i++)
+	foreach_row (i, first.count)
 		weights[i] = pool->entries[first.entry[i]].weight * first.stands_for[i];
 	picks = lsh_pick(pool, LSH_PILOT_ROWS, NULL, options->seed);
 	size = lsh_design_from_pilot(&design, lsh_sample_create(pool, &picks, options, false),
@@ -88,7 +89,7 @@ lsh_resample(LshSketch *pool, int size, const LshOptions *options)
 	lsh_sketch_settle(sketch);
 
 	picks = lsh_pick(sketch, size, NULL, options->seed);
-	for (int i = 0; i < picks.count; i++)
+	foreach_row (i, picks.count)
 	{
 		LshEntry *entry = &sketch->entries[picks.entry[i]];
 

@@ -5,6 +5,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/threads.h"
 #include "kernel/rows.h"
@@ -106,7 +107,7 @@ number_categories(LshSample *sample)
 		int listed = 0;
 
 		/* Most columns have few values, and this spares sorting their repeats. */
-		for (int row = 0; row < count; row++)
+		foreach_row (row, count)
 		{
 			double code =
 				lsh_store_number(&sample->sketch->points, sample->entry[row], space->dims + c);
@@ -253,11 +254,11 @@ lsh_sample_create(LshSketch *sketch, const LshPicks *picks, const LshOptions *op
 	sample->scratch = palloc0(sizeof(double) * (LSH_TILE * design->space->width + LSH_FOLD_BLOCK));
 
 	sample->weight = lsh_big_array(double, count);
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 		sample->weight[row] = design->weighted ? sketch->entries[picks->entry[row]].weight : 1;
 	if (design->weighted)
 		weight_unit = lsh_weight_unit(sample->weight, count);
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 		sample->weight[row] *= sample->stands_for[row];
 
 	if (rescale || !sample->space->scaled)

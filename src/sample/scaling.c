@@ -74,6 +74,7 @@ moments_within(const LshWeighted *items, int count, double low, double high)
 		double center = pass == 0 ? 0 : sum / weight;
 		double per_range = 1 / half_range;
 
+		CHECK_FOR_INTERRUPTS();
 		weight = sum = squares = 0;
 		for (int i = 0; i < count; i++)
 			if (items[i].value >= low && items[i].value <= high)
@@ -175,9 +176,9 @@ fit_feature(LshSample *sample, const LshFeature *feature, LshScaling scaling, Ls
 		int count = 0;
 		Moments all;
 
-		CHECK_FOR_INTERRUPTS();
 		for (int row = 0; row < sample->points.count && count < MOMENT_ROWS; row++)
 		{
+			CHECK_FOR_INTERRUPTS();
 			items[count] = (LshWeighted){value_at(sample, row, i), sample->weight[row]};
 			count += !isnan(items[count].value);
 		}

@@ -8,6 +8,7 @@
 #include "port/pg_bitutils.h"
 
 #include "base/bounds.h"
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/select.h"
@@ -391,7 +392,7 @@ lsh_sketch_has_equal_ids(const LshSketch *sketch)
 	bool equal = false;
 	int32 *order;
 
-	for (int e = 0; e < sketch->count; e++)
+	foreach_row (e, sketch->count)
 		ids[e] = sketch->entries[e].id;
 	order = lsh_order(ids, sketch->count);
 	for (int i = 1; i < sketch->count; i++)
@@ -407,10 +408,10 @@ lsh_sketch_places(const LshSketch *sketch, int32 **entries)
 	uint64 *places = lsh_big_array(uint64, sketch->count);
 	int32 *order;
 
-	for (int e = 0; e < sketch->count; e++)
+	foreach_row (e, sketch->count)
 		places[e] = sketch->entries[e].place;
 	order = lsh_order(places, sketch->count);
-	for (int i = 0; i < sketch->count; i++)
+	foreach_row (i, sketch->count)
 		places[i] = sketch->entries[order[i]].place;
 	if (entries != NULL)
 		*entries = order;

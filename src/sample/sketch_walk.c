@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 
 #include "base/bounds.h"
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/select.h"
 #include "base/sort_key.h"
@@ -90,7 +91,7 @@ write_entries(LshCodec *codec, LshSketch *sketch)
 	uint64 *keys = lsh_big_array(uint64, sketch->count);
 	int32 *order;
 
-	for (int e = 0; e < sketch->count; e++)
+	foreach_row (e, sketch->count)
 		keys[e] = sketch->design.placed ? 0 : lsh_sort_key(sketch->entries[e].priority);
 	order = lsh_order(keys, sketch->count);
 	for (int i = 0; i < sketch->count; i++)
