@@ -12,6 +12,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/select.h"
 #include "base/sort_key.h"
@@ -226,7 +227,7 @@ vote(const Joining *joining, const int32 *label, const LshClustering *joined, do
 {
 	const LshPoints *points = joining->describer->points;
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 	{
 		const float *center = joined->centers + (Size) joined->label[row] * points->width;
 
@@ -239,7 +240,6 @@ vote(const Joining *joining, const int32 *label, const LshClustering *joined, do
 			joined->label[row] == label[row] &&
 			joined->distance2[row] - shared < CLEAR_RATIO * CLEAR_RATIO * joined->second2[row];
 
-		CHECK_FOR_INTERRUPTS();
 		votes[label[row]] += joining->describer->count[row] * (clear - CLEAR_SHARE);
 	}
 }
@@ -270,7 +270,7 @@ part_unclear(Joining *joining, const int32 *number, const int32 *label, const Ls
 
 /* NULL if each piece is a mass. */
 static LshClustering *
-cluster_masses(LshSolver *solver, Joining *joining)
+cluster_masses(LshSolver *solver, Joining *joining, const LshClustering *pieces)
 {
 	int32 *number = palloc(joining->pieces.count * sizeof(int32));
 	int32 *label = lsh_big_array(int32, solver->points.count);
@@ -281,7 +281,11 @@ cluster_masses(LshSolver *solver, Joining *joining)
 		   (masses = number_masses(joining, number, label)) < joining->pieces.count)
 	{
 		joined = lsh_solver_from_labels(solver, label, masses);
-		if (part_unclear(joining, number, label, joined))
+
+		/* Long clusters side by side never stand clear, but are described more briefly whole. */
+		if (lsh_description(joining->describer, joined).length >
+				lsh_description(joining->describer, pieces).length &&
+			part_unclear(joining, number, label, joined))
 		{
 			lsh_clustering_free(joined);
 			joined = NULL;
@@ -315,11 +319,10 @@ begin_joining(const LshDescriber *describer, const LshClustering *clustering)
 		joining.masses[piece] = (Mass){.count = FLT_MIN};
 	}
 	joining.means = lsh_points_subset(&joining.pieces, joining.mass_of, k);
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 	{
 		int piece = clustering->label[row];
 
-		CHECK_FOR_INTERRUPTS();
 		joining.masses[piece].count += describer->count[row];
 		joining.masses[piece].squares +=
 			describer->count[row] * lsh_distance2(&joining.numbers, lsh_point(points, row),
@@ -349,7 +352,7 @@ lsh_join_pieces(LshSolver *solver, const LshDescriber *describer, LshClustering 
 		join_neighbors(&joining, &places, are_twins);
 	}
 
-	LshClustering *joined = cluster_masses(solver, &joining);
+	LshClustering *joined = cluster_masses(solver, &joining, clustering);
 
 	pfree(joining.start);
 	lsh_big_free(joining.rows);

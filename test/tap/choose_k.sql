@@ -68,6 +68,11 @@ SELECT draw('exponential') AS skewed, (ARRAY[0, 5, 50])[1 + id % 3] + normal() A
 SELECT is(chosen('joined', '{skewed}'), 1, 'one skewed column');
 SELECT is(chosen('joined', '{touching}'), 3, 'two clusters that touch, far from a third');
 
+CREATE TABLE bands AS
+SELECT along + across AS x, along - across AS y
+  FROM (SELECT 10 * normal() AS along, id % 2 * 12 + normal() AS across FROM generate_series(1, 4000) AS id) AS drawn;
+SELECT is(chosen('bands', '{x,y}'), 2, 'two slanted bands side by side');
+
 -- Neither an idle category nor the steps of whole numbers make clusters, or blur them.
 CREATE TABLE idle AS
 SELECT id % 3 AS truth, id % 3 * 20 + normal() AS x, 'tag ' || floor(2 * random()) AS tag,
