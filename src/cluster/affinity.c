@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 
 #include "base/bounds.h"
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/select.h"
@@ -113,19 +114,18 @@ merge_round(const Problem *problem, const LshGroups *groups, LshRound *round)
 	LshNeighbor *near;
 	LshGroups merged;
 
-	for (int group = 0; group < points->count; group++)
+	foreach_row (group, points->count)
 		if (round->leader[group] == group)
 			leaders[count++] = group;
 	near = lsh_nearest_exemplars(points, leaders, count, 1, false);
-	for (int group = 0; group < points->count; group++)
+	foreach_row (group, points->count)
 	{
 		const float *leader = lsh_point(points, round->leader[group]);
 
-		CHECK_FOR_INTERRUPTS();
 		if (near[group].distance2 <= lsh_distance2(points, lsh_point(points, group), leader))
 			round->leader[group] = leaders[near[group].row];
 	}
-	for (int group = 0; group < points->count; group++)
+	foreach_row (group, points->count)
 		round->leader[group] =
 			round->leader[round->leader[group]]; /* of equal exemplars one stays */
 	merged = lsh_groups_merge(groups, round->leader, problem->sample->points.count);
@@ -227,7 +227,7 @@ median_price(const Problem *problem)
 	int rank;
 	double median = 1;
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 	{
 		total += problem->weight[row];
 		used += problem->weight[row] > 0;

@@ -9,8 +9,7 @@
 
 #include <math.h>
 
-#include "miscadmin.h"
-
+#include "base/loop.h"
 #include "base/memory.h"
 #include "cluster/affinity_round.h"
 #include "cluster/affinity_weights.h"
@@ -36,14 +35,13 @@ apply_balance(const LshSample *sample, double balance, double *weight)
 	double before = 0;
 	double after = 0;
 
-	for (int row = 0; row < sample->points.count; row++)
+	foreach_row (row, sample->points.count)
 	{
-		CHECK_FOR_INTERRUPTS();
 		before += weight[row];
 		weight[row] /= (float) pow(sample->crowding[row], balance);
 		after += weight[row];
 	}
-	for (int row = 0; row < sample->points.count; row++)
+	foreach_row (row, sample->points.count)
 		weight[row] *= before / after;
 }
 
@@ -61,7 +59,7 @@ is_separate(const LshPoints *points, const LshSolution *survey, double ratio)
 	centers.values = survey->centers;
 	near = lsh_neighbors_among(&centers, points, 2, true);
 	surplus = lsh_big_array(double, survey->k);
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 	{
 		const LshNeighbor *two = near + 2 * (Size) row;
 		bool clear = two[0].distance2 < ratio * ratio * two[1].distance2;
@@ -90,9 +88,9 @@ equalize_clusters(int count, LshSolution *survey)
 {
 	double *mass = lsh_big_array(double, survey->k);
 
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 		mass[survey->label[row]] += survey->pull[row];
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 		if (survey->pull[row] > 0)
 			survey->pull[row] /= mass[survey->label[row]];
 	lsh_big_free(mass);
@@ -148,7 +146,7 @@ lsh_affinity_weights(const LshSample *sample, const LshOptions *options, int *k)
 
 	noise = options->prune ? lsh_find_noise(sample, options) : NULL;
 	weight = lsh_big_array(double, sample->points.count);
-	for (int row = 0; row < sample->points.count; row++)
+	foreach_row (row, sample->points.count)
 		weight[row] = noise && noise[row] ? 0 : sample->weight[row];
 	if (noise)
 		lsh_big_free(noise);

@@ -13,6 +13,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/select.h"
 #include "cluster/anomaly.h"
@@ -68,11 +69,10 @@ measure_clusters(Ranking *ranking, const LshSample *sample, const LshAssignment 
 	double rows = 0;
 
 	/* A running mean, since weights may be too large to multiply by. */
-	for (int row = 0; row < sample->points.count; row++)
+	foreach_row (row, sample->points.count)
 	{
 		int cluster = results[row].cluster;
 
-		CHECK_FOR_INTERRUPTS();
 		if (results[row].score > 1 || !(sample->weight[row] > 0))
 			continue;
 		weight[cluster] += sample->weight[row];
@@ -295,13 +295,12 @@ remove_leverage(const LshModel *model, const LshSample *sample, const double *pu
 	double typical = lsh_ruler_working(ruler, model->anomaly.typical);
 	double *total = palloc0(sizeof(double) * model->k);
 
-	for (int row = 0; row < sample->points.count; row++)
+	foreach_row (row, sample->points.count)
 		total[results[row].cluster] += pull[row];
-	for (int row = 0; row < sample->points.count; row++)
+	foreach_row (row, sample->points.count)
 	{
 		LshAssignment *result = &results[row];
 
-		CHECK_FOR_INTERRUPTS();
 		if (!(pull[row] > 0) || result->score > FARTHEST)
 			continue;
 
@@ -323,12 +322,12 @@ cut_at(const LshSample *sample, const LshAssignment *results, double share)
 	double rows = 0, above = 0, level = 0;
 	double next_down = 0, next_up = DBL_MAX;
 
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 		items[row] = (LshWeighted){results[row].score, sample->stands_for[row]};
 
 	double score = lsh_weighted_quantile(items, count, 1 - share);
 
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 	{
 		rows += items[row].weight;
 		if (items[row].value > score)

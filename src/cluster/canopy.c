@@ -3,9 +3,8 @@
 
 #include <math.h>
 
-#include "miscadmin.h"
-
 #include "base/bounds.h"
+#include "base/loop.h"
 #include "base/memory.h"
 #include "cluster/canopy.h"
 #include "cluster/lattice.h"
@@ -67,7 +66,7 @@ are_few_and_alike(const LshGroups *groups)
 
 	if (groups->points.count > FEW_PLACES)
 		return false;
-	for (int group = 0; group < groups->points.count; group++)
+	foreach_row (group, groups->points.count)
 	{
 		least = Min(least, groups->weight[group]);
 		most = Max(most, groups->weight[group]);
@@ -136,7 +135,7 @@ number_clusters(const LshPlaces *places, LshCanopies *canopies)
 	int largest = 0;
 	int k = 0;
 
-	for (int place = 0; place < places->groups.points.count; place++)
+	foreach_row (place, places->groups.points.count)
 	{
 		int cluster = canopies->cluster[canopies->owner[place]];
 
@@ -149,7 +148,7 @@ number_clusters(const LshPlaces *places, LshCanopies *canopies)
 	for (int cluster = 0; cluster < count; cluster++)
 		number[cluster] =
 			size[cluster] >= places->min_size || cluster == largest ? k++ : LSH_NO_CLUSTER;
-	for (int canopy = 0; canopy < count; canopy++)
+	foreach_row (canopy, count)
 		if (canopies->cluster[canopy] != LSH_NO_CLUSTER)
 			canopies->cluster[canopy] = number[canopies->cluster[canopy]];
 
@@ -183,11 +182,10 @@ label_rows(const LshSample *sample, const LshPlaces *places, const LshNeighbor *
 
 	solution->label = lsh_big_array(int32, sample->points.count);
 	solution->pull = lsh_big_array(double, sample->points.count);
-	for (int row = 0; row < sample->points.count; row++)
+	foreach_row (row, sample->points.count)
 	{
 		LshNeighbor site = of_rows != NULL ? of_rows[row] : nearest[places->groups.group_of[row]];
 
-		CHECK_FOR_INTERRUPTS();
 		solution->label[row] = sites->cluster[site.row];
 		if (!prune || sqrtf(site.distance2) <= sites->reach[site.row])
 			solution->pull[row] = sample->weight[row];

@@ -11,6 +11,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/select.h"
 #include "cluster/canopy.h"
@@ -202,7 +203,7 @@ absorb_places(const Cover *cover)
 	{
 		LshNeighbor *near = lsh_neighbors_among(&canopies.centers, points, 1, false);
 
-		for (int place = 0; place < points->count; place++)
+		foreach_row (place, points->count)
 			canopies.owner[place] = near[place].row;
 		lsh_big_free(near);
 	}
@@ -339,7 +340,7 @@ lsh_canopy_cover(const LshPlaces *places, bool every_place, LshTerrain *terrain)
 										  cover.surveys[canopy].log_weight / dimensions);
 	for (int canopy = 0; canopy < cover.count; canopy++)
 		terrain->thinness[canopy] = (float) (1 / Max(cover.surveys[canopy].dimensions, 0.5));
-	for (int place = 0; place < count; place++)
+	foreach_row (place, count)
 	{
 		terrain->weight[canopies.owner[place]] += places->groups.weight[place];
 		terrain->places[canopies.owner[place]]++;

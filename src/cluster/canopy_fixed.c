@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "cluster/canopy.h"
 #include "cluster/kmeans.h"
@@ -29,13 +30,12 @@ cover(const LshPlaces *places, double radius, double t2, LshNeighbor *found)
 	LshCanopies canopies = {.owner = lsh_big_array(int32, points->count)};
 	int count = 0;
 
-	for (int place = 0; place < points->count; place++)
+	foreach_row (place, points->count)
 	{
 		int held;
 
 		if (nearest[place].row > 0)
 			continue;
-		CHECK_FOR_INTERRUPTS();
 		centers[count++] = place;
 		held = lsh_neighbors_within(places->index, lsh_point(points, place), limit_of(t2), found);
 		for (int i = 0; i < held; i++)
@@ -46,7 +46,7 @@ cover(const LshPlaces *places, double radius, double t2, LshNeighbor *found)
 				*best = (LshNeighbor){found[i].distance2, count};
 		}
 	}
-	for (int place = 0; place < points->count; place++)
+	foreach_row (place, points->count)
 		canopies.owner[place] = nearest[place].row - 1;
 	canopies.centers = lsh_points_subset(points, centers, count);
 	canopies.radius = lsh_big_array(float, count);
@@ -64,7 +64,7 @@ cover(const LshPlaces *places, double radius, double t2, LshNeighbor *found)
 static void
 name_clusters(LshCanopies *canopies)
 {
-	for (int canopy = 0; canopy < canopies->centers.count; canopy++)
+	foreach_row (canopy, canopies->centers.count)
 		canopies->cluster[canopy] = lsh_find_set(canopies->cluster, canopy);
 }
 
@@ -85,7 +85,7 @@ lsh_canopy_by_thresholds(const LshPlaces *places, double t1, double t2)
 	LshCanopies canopies = cover(places, t1, t2, found);
 	bool *full = lsh_big_array(bool, canopies.centers.count);
 
-	for (int canopy = 0; canopy < canopies.centers.count; canopy++)
+	foreach_row (canopy, canopies.centers.count)
 	{
 		int held = within_canopy(places, &canopies, canopy, t1, found);
 		double size = 0;
@@ -94,7 +94,7 @@ lsh_canopy_by_thresholds(const LshPlaces *places, double t1, double t2)
 			size += places->size[found[i].row];
 		full[canopy] = size >= places->min_size;
 	}
-	for (int canopy = 0; canopy < canopies.centers.count; canopy++)
+	foreach_row (canopy, canopies.centers.count)
 	{
 		int held = full[canopy] ? within_canopy(places, &canopies, canopy, t1, found) : 0;
 
@@ -126,7 +126,7 @@ lsh_canopy_by_links(const LshPlaces *places, double t1, double t2, double distan
 	int32 *members = lsh_big_array(int32, points->count);
 	LshCanopies canopies = cover(places, Max(distance, t2), t2, found);
 
-	for (int canopy = 0; canopy < canopies.centers.count; canopy++)
+	foreach_row (canopy, canopies.centers.count)
 	{
 		int held = within_canopy(places, &canopies, canopy, t1 * ROUNDING, found);
 		int count = 0;

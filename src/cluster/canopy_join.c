@@ -12,6 +12,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/select.h"
 #include "base/sort_key.h"
@@ -58,7 +59,7 @@ lsh_canopy_join(LshCanopies *canopies, const LshTerrain *terrain)
 	uint64 *keys = lsh_big_array(uint64, terrain->noverlaps);
 	int32 *order;
 
-	for (int canopy = 0; canopy < count; canopy++)
+	foreach_row (canopy, count)
 	{
 		double places = terrain->places[canopy];
 
@@ -86,7 +87,7 @@ lsh_canopy_join(LshCanopies *canopies, const LshTerrain *terrain)
 			(Hill){hills[a].places + hills[b].places, hills[a].levels + hills[b].levels,
 				   hills[a].thinness + hills[b].thinness};
 	}
-	for (int canopy = 0; canopy < count; canopy++)
+	foreach_row (canopy, count)
 		parent[canopy] = lsh_find_set(parent, canopy);
 	lsh_big_free(hills);
 	lsh_big_free(keys);

@@ -10,6 +10,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/select.h"
 #include "base/sort_key.h"
@@ -60,7 +61,7 @@ order_canopies(const LshCanopies *canopies, const LshTerrain *terrain, const int
 	uint64 *keys = lsh_big_array(uint64, count);
 	int32 *order;
 
-	for (int canopy = 0; canopy < count; canopy++)
+	foreach_row (canopy, count)
 		keys[canopy] =
 			(uint64) (cluster[canopy] + 1) << 32 | lsh_sort_key(terrain->level[canopy]) >> 32;
 	order = lsh_order(keys, count);
@@ -204,7 +205,7 @@ connected_parts(const LshTerrain *terrain, const int32 *host, int count)
 {
 	int32 *part = lsh_big_array(int32, count);
 
-	for (int canopy = 0; canopy < count; canopy++)
+	foreach_row (canopy, count)
 		part[canopy] = host[canopy] == LSH_NO_CLUSTER ? LSH_NO_CLUSTER : canopy;
 	for (int i = 0; i < terrain->noverlaps; i++)
 	{
@@ -214,7 +215,7 @@ connected_parts(const LshTerrain *terrain, const int32 *host, int count)
 		if (part[pair[0]] != LSH_NO_CLUSTER && part[pair[1]] != LSH_NO_CLUSTER)
 			lsh_unite_sets(part, pair[0], pair[1]);
 	}
-	for (int canopy = 0; canopy < count; canopy++)
+	foreach_row (canopy, count)
 		if (part[canopy] != LSH_NO_CLUSTER)
 			part[canopy] = lsh_find_set(part, canopy);
 	return part;
@@ -312,7 +313,7 @@ cut_at_fence(LshCanopies *canopies, const LshTerrain *terrain)
 	double decay;
 	int fence = BANDS;
 
-	for (int canopy = 0; canopy < canopies->centers.count; canopy++)
+	foreach_row (canopy, canopies->centers.count)
 	{
 		weight[band[canopy]] += terrain->weight[canopy];
 		total += terrain->weight[canopy];
@@ -328,7 +329,7 @@ cut_at_fence(LshCanopies *canopies, const LshTerrain *terrain)
 		if (beyond > NOISE_ODDS * forecast + 2 * total * terrain->neighbors / places)
 			fence = first;
 	}
-	for (int canopy = 0; canopy < canopies->centers.count; canopy++)
+	foreach_row (canopy, canopies->centers.count)
 		if (band[canopy] >= fence)
 			canopies->cluster[canopy] = LSH_NO_CLUSTER;
 	lsh_big_free(band);
@@ -358,7 +359,7 @@ lsh_canopy_find_noise(LshCanopies *canopies, const LshTerrain *terrain, bool slo
 	int32 *host = split_tiers(canopies, terrain, host_weight);
 	int32 *home = lsh_big_array(int32, canopies->centers.count);
 
-	for (int canopy = 0; canopy < canopies->centers.count; canopy++)
+	foreach_row (canopy, canopies->centers.count)
 		home[canopy] = host[canopy] != LSH_NO_CLUSTER ? host[canopy] : canopies->cluster[canopy];
 	settle_large_parts(canopies, terrain, host, host_weight);
 	return_halos(canopies, terrain, host);

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "cluster/canopy.h"
 #include "cluster/kmeans.h"
@@ -98,9 +99,8 @@ set_reach(const LshPoints *points, const LshCanopies *canopies, const LshNeighbo
 	LshNeighbor *found = lsh_big_array(LshNeighbor, kept->count);
 	LshNeighbors *balls;
 
-	for (int place = 0; place < points->count; place++)
+	foreach_row (place, points->count)
 	{
-		CHECK_FOR_INTERRUPTS();
 		ordinary[place] = is_ordinary(points, canopies, place);
 		if (ordinary[place])
 			furthest[near[place].row] =
@@ -110,14 +110,13 @@ set_reach(const LshPoints *points, const LshCanopies *canopies, const LshNeighbo
 		reach[site] = fmaxf(reach[site], REACH_MARGIN * furthest[site]);
 
 	balls = lsh_neighbors_build(kept, reach);
-	for (int place = 0; place < points->count; place++)
+	foreach_row (place, points->count)
 	{
 		const float *point = lsh_point(points, place);
 		int count;
 
 		if (ordinary[place] || sqrtf(near[place].distance2) <= furthest[near[place].row])
 			continue;
-		CHECK_FOR_INTERRUPTS();
 		count = lsh_neighbors_within(balls, point, 1, found);
 		for (int i = 0; i < count; i++)
 		{

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "cluster/choose.h"
 #include "cluster/gaps.h"
@@ -238,7 +239,7 @@ lsh_cluster_by_categories(LshSolver *solver, int most)
 	categories.width = points->ncat;
 	categories.spherical = false;
 	categories.values = lsh_big_array(float, (Size) points->count * points->ncat);
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 		memcpy(lsh_point(&categories, row), lsh_point(points, row) + points->dims,
 			   sizeof(float) * points->ncat);
 

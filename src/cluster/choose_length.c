@@ -15,6 +15,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/select.h"
 #include "cluster/choose_length.h"
@@ -77,7 +78,7 @@ lighten_heaps(const LshPoints *points, double *count)
 	LshGroups heaps = lsh_groups_of_equals(points, count);
 	double most = Max(HEAP_SHARE * points->count, HEAP_ROWS);
 
-	for (int i = 0; i < points->count; i++)
+	foreach_row (i, points->count)
 		if (count[i] > 0 && heaps.weight[heaps.group_of[i]] > most)
 			count[i] *= most / heaps.weight[heaps.group_of[i]];
 	lsh_groups_free(&heaps);
@@ -94,13 +95,13 @@ lsh_describer_create(const LshSolver *solver)
 	describer->points = points;
 	describer->count = lsh_big_array(double, points->count);
 	describer->rounding = palloc(sizeof(double) * points->dims);
-	for (int i = 0; i < points->count; i++)
+	foreach_row (i, points->count)
 	{
 		int row = lsh_solver_row(solver, i);
 
 		mean += sample->weight[row] / sample->stands_for[row] / points->count;
 	}
-	for (int i = 0; i < points->count; i++)
+	foreach_row (i, points->count)
 	{
 		int row = lsh_solver_row(solver, i);
 		double own = sample->weight[row] / sample->stands_for[row] / mean;
@@ -109,7 +110,7 @@ lsh_describer_create(const LshSolver *solver)
 	}
 	if (points->dims > 0)
 		lighten_heaps(points, describer->count);
-	for (int i = 0; i < points->count; i++)
+	foreach_row (i, points->count)
 		describer->total += describer->count[i];
 	for (int q = 0; q < points->dims; q++)
 	{

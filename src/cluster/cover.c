@@ -12,8 +12,7 @@
 
 #include <math.h>
 
-#include "miscadmin.h"
-
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/select.h"
@@ -129,13 +128,12 @@ lsh_cover_claim(LshCover *cover, int first, double from, double limit)
 
 	LshNeighbors *index = NULL;
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 	{
 		if (cover->remoteness[row] <= 1 || cover->remoteness[row] > from)
 			continue;
 		if (index == NULL)
 			index = lsh_neighbors_build(&added, cover->radius + first);
-		CHECK_FOR_INTERRUPTS();
 
 		LshNeighbor found = lsh_neighbors_nearest(index, lsh_point(points, row));
 
@@ -162,7 +160,7 @@ find_tail_end(const LshCover *cover)
 	double weight[SHELLS] = {0}, variance[SHELLS] = {0}, inside = 0, outside = 0;
 	int valley = 0;
 
-	for (int row = 0; row < cover->sample->points.count; row++)
+	foreach_row (row, cover->sample->points.count)
 	{
 		double own = cover->sample->weight[row];
 		int exponent;
@@ -251,7 +249,7 @@ place_rows(LshCover *cover)
 	LshClustering *nearest =
 		lsh_kmeans_assign(kmeans, NULL, cover->balls.values, cover->balls.count);
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 	{
 		cover->ball[row] = nearest->label[row];
 		cover->remoteness[row] =

@@ -4,6 +4,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/loop.h"
 #include "base/select.h"
 #include "cluster/cover.h"
 
@@ -56,7 +57,7 @@ lsh_dense_level(const LshSample *sample, double *share)
 	double weight[OCTAVES] = {0}, peak_above[OCTAVES + 1] = {0};
 	double total = 0, dense = 0;
 
-	for (int row = 0; row < sample->points.count; row++)
+	foreach_row (row, sample->points.count)
 	{
 		total += sample->weight[row];
 		if (sample->density[row] > level)

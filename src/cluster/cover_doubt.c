@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/select.h"
 #include "cluster/cover.h"
@@ -32,7 +33,7 @@ lsh_cover_noise_share(const LshCover *cover, int *rows)
 	double noise = 0, total = 0;
 
 	*rows = 0;
-	for (int row = 0; row < cover->points.count; row++)
+	foreach_row (row, cover->points.count)
 	{
 		total += cover->sample->weight[row];
 		noise += cover->sample->weight[row] * lsh_cover_is_noise(cover, row);

@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-#include "miscadmin.h"
-
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/select.h"
 #include "base/sort_key.h"
@@ -58,7 +57,7 @@ remove_least_useful(const LshPoints *points, const LshGroups *groups, LshExempla
 	uint64 *keys = lsh_big_array(uint64, k);
 	int32 *order;
 
-	for (int group = 0; group < groups->points.count; group++)
+	foreach_row (group, groups->points.count)
 	{
 		const LshNeighbor *two = near + 2 * (Size) group;
 
@@ -114,7 +113,7 @@ label_rows(const LshPoints *points, const LshExemplars *exemplars, int32 *label)
 {
 	LshNeighbor *near = lsh_nearest_exemplars(points, exemplars->rows, exemplars->k, 1, true);
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 		label[row] = near[row].row;
 	for (int i = 0; i < exemplars->k; i++)
 		label[exemplars->rows[i]] = i; /* even if its distance to another underflows */
@@ -137,12 +136,11 @@ move_to_medoids(const LshPoints *points, const double *weight, const int32 *labe
 	for (int i = 0; i < exemplars->k; i++)
 		least[i] =
 			lsh_distance2(points, lsh_point(points, exemplars->rows[i]), lsh_point(&means, i));
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 	{
 		float distance2 =
 			lsh_distance2(points, lsh_point(points, row), lsh_point(&means, label[row]));
 
-		CHECK_FOR_INTERRUPTS();
 		if (weight[row] > 0 && distance2 < least[label[row]])
 		{
 			least[label[row]] = distance2;
@@ -173,11 +171,10 @@ polished_cost(const LshPoints *points, const double *weight, LshExemplars *exemp
 	int32 *label = lsh_exemplars_polish(points, weight, exemplars, ECONOMY_STEPS);
 	double cost = price * exemplars->k;
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 	{
 		const float *exemplar = lsh_point(points, exemplars->rows[label[row]]);
 
-		CHECK_FOR_INTERRUPTS();
 		cost += weight[row] * lsh_distance2(points, lsh_point(points, row), exemplar);
 	}
 	lsh_big_free(label);

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "cluster/gaps.h"
 
@@ -91,7 +92,7 @@ lsh_cluster_by_gaps(LshSolver *solver, int column, int least, int most)
 
 	int32 *label = lsh_big_array(int32, points->count);
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 		for (int i = 0; i < k - 1; i++)
 			label[row] += lsh_point(points, row)[column] > cuts[i];
 

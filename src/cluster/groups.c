@@ -6,6 +6,7 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/select.h"
@@ -36,7 +37,7 @@ lsh_groups_of_one(const LshPoints *points, const double *weight)
 {
 	int32 *leader = lsh_big_array(int32, points->count);
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 		leader[row] = weight[row] > 0 ? row : -1;
 	return group_rows(points, weight, leader);
 }
@@ -48,12 +49,11 @@ lsh_groups_of_equals(const LshPoints *points, const double *weight)
 	int32 *slots = lsh_big_array(int32, mask + 1); /* a row + 1, by linear probing */
 	int32 *leader = lsh_big_array(int32, points->count);
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 	{
 		const float *point = lsh_point(points, row);
 		uint64 slot = 0;
 
-		CHECK_FOR_INTERRUPTS();
 		leader[row] = -1;
 		if (weight[row] <= 0)
 			continue;
@@ -79,7 +79,7 @@ lsh_groups_merge(const LshGroups *groups, const int32 *leader, int rows)
 	int count = 0;
 	LshGroups merged;
 
-	for (int group = 0; group < groups->points.count; group++)
+	foreach_row (group, groups->points.count)
 		if (leader[group] == group)
 		{
 			number[group] = count;
@@ -91,7 +91,7 @@ lsh_groups_merge(const LshGroups *groups, const int32 *leader, int rows)
 	merged.group_of = lsh_big_array(int32, rows);
 	for (int i = 0; i < count; i++)
 		merged.row[i] = groups->row ? groups->row[leaders[i]] : leaders[i];
-	for (int group = 0; group < groups->points.count; group++)
+	foreach_row (group, groups->points.count)
 		if (leader[group] >= 0)
 			merged.weight[number[leader[group]]] += groups->weight[group];
 	for (int row = 0; row < rows; row++)
@@ -122,11 +122,10 @@ set_mean_numbers(const LshPoints *points, const int32 *label, const double *weig
 	int dims = points->dims;
 	double *sums = lsh_big_array(double, (Size) means->count *(dims + 1));
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 	{
 		double *sum = sums + (Size) label[row] * (dims + 1);
 
-		CHECK_FOR_INTERRUPTS();
 		for (int column = 0; column < dims; column++)
 			sum[column] += weight[row] * lsh_point(points, row)[column];
 		sum[dims] += weight[row];
@@ -155,10 +154,10 @@ set_commonest_category(const LshPoints *points, const int32 *label, const double
 	double run = 0;
 	int32 *order;
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 		keys[row] = (uint64) label[row] << 32 | (uint32) lsh_point(points, row)[column];
 	order = lsh_order(keys, points->count);
-	for (int i = 0; i < points->count; i++)
+	foreach_row (i, points->count)
 	{
 		int row = order[i];
 
@@ -192,11 +191,11 @@ lsh_rows_by_label(const int32 *label, int count, int k, int *start)
 {
 	int32 *rows = lsh_big_array(int32, count);
 
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 		start[label[row]]++;
 	for (int j = 0; j < k; j++)
 		start[j + 1] += start[j];
-	for (int row = count - 1; row >= 0; row--)
+	for (int row = count - 1; lsh_goes_on(row >= 0); row--)
 		rows[--start[label[row]]] = row;
 	return rows;
 }

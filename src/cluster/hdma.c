@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+#include "base/loop.h"
 #include "cluster/choose.h"
 #include "cluster/hdma_count.h"
 #include "cluster/pieces.h"
@@ -31,7 +32,7 @@ find_small(const LshSolver *solver, const LshClustering *clustering)
 
 	if (noise_count == 0 && solver->options->k == 0 && solver->points.count >= PLENTY_ROWS)
 		least = LEAST_ROWS;
-	for (int at = 0; at < solver->points.count; at++)
+	foreach_row (at, solver->points.count)
 		if (solver->weight[at] > 0)
 			rows[clustering->label[at]] +=
 				noise_count > 0 ? sample->stands_for[lsh_solver_row(solver, at)] : 1;
@@ -60,7 +61,7 @@ drop_small(LshSolver *solver, LshClustering **clustering)
 					sizeof(float) * width);
 	if (kept == before->k)
 		return false;
-	for (int at = 0; at < solver->points.count; at++)
+	foreach_row (at, solver->points.count)
 		if (small[before->label[at]])
 			solver->weight[at] = solver->balanced[at] = 0;
 	*clustering = lsh_kmeans_assign(solver->kmeans, solver->weight, before->centers, kept);

@@ -5,8 +5,10 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/threads.h"
+#include "cluster/groups.h"
 #include "cluster/kmeans.h"
 #include "cluster/metrics.h"
 #include "kernel/pairwise.h"
@@ -43,7 +45,7 @@ list_members(const LshPoints *points, const int32 *label, const double *weight, 
 					   .weight = palloc0(k * sizeof(double))};
 	int *place = palloc0(k * sizeof(int));
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 		place[label[row]] += weight[row] > 0;
 	for (int c = 0; c < k; c++)
 	{
@@ -53,7 +55,7 @@ list_members(const LshPoints *points, const int32 *label, const double *weight, 
 		if (size > 0)
 			members.start[++members.k] = place[c] + size;
 	}
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 		if (weight[row] > 0)
 			members.rows[place[label[row]]++] = row;
 	for (int c = 0; c < members.k; c++)
@@ -187,46 +189,6 @@ lsh_silhouette(const LshPoints *points, const int32 *label, const double *weight
 	return sum / total;
 }
 
-/* "sums" is scratch space for the numbers, or for the levels of any category, and is left zero. */
-static void
-find_center(const LshPoints *points, const double *weight, const Members *members, int cluster,
-			double *sums, float *center)
-{
-	const int32 *rows = members->rows + members->start[cluster];
-	int count = members->start[cluster + 1] - members->start[cluster];
-
-	for (int i = 0; i < count; i++)
-	{
-		const float *point = lsh_point(points, rows[i]);
-
-		CHECK_FOR_INTERRUPTS();
-		for (int position = 0; position < points->dims; position++)
-			sums[position] += weight[rows[i]] * point[position];
-	}
-	for (int position = 0; position < points->dims; position++)
-	{
-		center[position] = (float) (sums[position] / members->weight[cluster]);
-		sums[position] = 0;
-	}
-	for (int position = points->dims; position < points->width; position++)
-	{
-		int commonest = 0;
-
-		CHECK_FOR_INTERRUPTS();
-		for (int i = 0; i < count; i++)
-		{
-			int level = (int) lsh_point(points, rows[i])[position];
-
-			sums[level] += weight[rows[i]];
-			if (sums[level] > sums[commonest])
-				commonest = level;
-		}
-		for (int i = 0; i < count; i++)
-			sums[(int) lsh_point(points, rows[i])[position]] = 0;
-		center[position] = commonest;
-	}
-}
-
 /* The mean distance of a cluster's rows from its centre. */
 static double
 mean_distance(const LshPoints *points, const double *weight, const Members *members, int cluster,
@@ -251,19 +213,21 @@ lsh_davies_bouldin(const LshPoints *points, const int32 *label, const double *we
 	LshPoints centers = *points;
 	double *spread = palloc(k * sizeof(double));
 	double *worst = palloc0(k * sizeof(double));
-	double *sums, sum = 0;
-	int scratch = points->dims;
+	double sum = 0;
 
-	for (int category = 0; category < points->ncat; category++)
-		scratch = Max(scratch, points->levels[category]);
-	sums = lsh_big_array(double, scratch);
-	centers.values = lsh_big_array(float, (Size) k * points->width);
+	/* Plain means, as scikit-learn takes them, even of directions. */
+	centers.spherical = false;
+
+	float *means = lsh_label_means(&centers, label, weight, k);
+
+	centers.values = lsh_big_array(float, (Size) members.k * points->width);
 
 	for (int a = 0; a < members.k; a++)
 	{
 		float *center = lsh_point(&centers, a);
 
-		find_center(points, weight, &members, a, sums, center);
+		memcpy(center, means + (Size) label[members.rows[members.start[a]]] * points->width,
+			   points->width * sizeof(float));
 		spread[a] = mean_distance(points, weight, &members, a, center);
 		for (int b = 0; b < a; b++)
 		{
@@ -278,7 +242,7 @@ lsh_davies_bouldin(const LshPoints *points, const int32 *label, const double *we
 		sum += worst[c];
 
 	lsh_big_free(centers.values);
-	lsh_big_free(sums);
+	lsh_big_free(means);
 	pfree(worst);
 	pfree(spread);
 	free_members(&members);

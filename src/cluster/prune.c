@@ -4,8 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "miscadmin.h"
-
+#include "base/loop.h"
 #include "base/memory.h"
 #include "cluster/cover.h"
 #include "cluster/prune.h"
@@ -28,7 +27,7 @@ lsh_find_noise(const LshSample *sample, const LshOptions *options)
 	LshCover *cover = lsh_cover_create(sample, NULL, options->seed);
 	bool *noise = lsh_big_array(bool, sample->points.count);
 
-	for (int row = 0; row < sample->points.count; row++)
+	foreach_row (row, sample->points.count)
 		noise[row] = lsh_cover_is_noise(cover, row);
 	lsh_cover_free(cover);
 	return noise;
@@ -56,7 +55,7 @@ set_center_reach(const LshSample *sample, LshSolution *solution, const float *di
 	const LshPoints *points = &sample->points;
 	double *weight = lsh_big_array(double, points->count);
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 		weight[row] = solution->pull[row] > 0 ? sample->weight[row] : 0;
 
 	LshSpread *spread =
@@ -99,7 +98,7 @@ set_sites(const LshCover *cover, LshSolution *solution, const float *distance2)
 	int *stranded = palloc0(balls->count * sizeof(int));
 	int *cluster = palloc0(balls->count * sizeof(int));
 
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 	{
 		if (cover->remoteness[row] > 1)
 			continue;
@@ -139,7 +138,7 @@ lsh_set_reach_from(const LshSample *sample, LshSolution *solution, const float *
 
 	set_center_reach(sample, solution, distance2, cover == NULL || !cover->near_background);
 	solution->sites = (LshSites){0};
-	for (int row = 0; row < sample->points.count; row++)
+	foreach_row (row, sample->points.count)
 		stranded += is_stranded(solution, distance2, row);
 	if (stranded < lsh_least_group(sample->points.count))
 		return;
@@ -160,9 +159,8 @@ lsh_set_reach(const LshSample *sample, LshSolution *solution)
 	const LshPoints *points = &sample->points;
 	float *distance2 = lsh_big_array(float, points->count);
 
-	for (int row = 0; row < points->count; row++)
+	foreach_row (row, points->count)
 	{
-		CHECK_FOR_INTERRUPTS();
 		distance2[row] =
 			lsh_distance2(points, lsh_point(points, row),
 						  solution->centers + (Size) solution->label[row] * points->width);

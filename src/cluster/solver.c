@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "cluster/prune.h"
 #include "cluster/solver.h"
@@ -47,13 +48,13 @@ choose_rows(LshSolver *solver)
 
 	solver->points = sample->points;
 	solver->rows = NULL;
-	for (int row = 0; solver->prune && row < sample->points.count; row++)
+	foreach_row (row, solver->prune ? sample->points.count : 0)
 		count += lsh_cover_is_noise(solver->cover, row);
 	if (count > 0)
 	{
 		solver->rows = lsh_big_array(int32, sample->points.count - count);
 		count = 0;
-		for (int row = 0; row < sample->points.count; row++)
+		foreach_row (row, sample->points.count)
 			if (!lsh_cover_is_noise(solver->cover, row))
 				solver->rows[count++] = row;
 		solver->points = lsh_points_subset(&sample->points, solver->rows, count);
@@ -62,7 +63,7 @@ choose_rows(LshSolver *solver)
 	solver->kmeans = solver->rows != NULL ? lsh_kmeans_prepare(&solver->points) : solver->whole;
 	solver->weight = lsh_big_array(double, solver->points.count);
 	solver->balanced = lsh_big_array(double, solver->points.count);
-	for (int i = 0; i < solver->points.count; i++)
+	foreach_row (i, solver->points.count)
 	{
 		int row = lsh_solver_row(solver, i);
 		double divisor = balance == 0 || !lsh_weighs_density(solver->options)
@@ -181,7 +182,7 @@ readmit(const LshSolver *solver, const LshClustering *all, double *pull)
 	bool *within = lsh_big_array(bool, count);
 	double surplus = 0;
 
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 	{
 		double limit = spread[all->label[row]].fence;
 
@@ -210,7 +211,7 @@ lsh_solver_finish(LshSolver *solver, const LshClustering *clustering)
 	solution->iterations = clustering->iterations;
 	solution->converged = clustering->converged;
 	solution->pull = lsh_big_array(double, points->count);
-	for (int i = 0; i < solver->points.count; i++)
+	foreach_row (i, solver->points.count)
 		solution->pull[lsh_solver_row(solver, i)] = solver->weight[i];
 
 	if (solver->rows != NULL)

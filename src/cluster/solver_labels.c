@@ -11,6 +11,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "cluster/groups.h"
 #include "cluster/solver.h"
@@ -60,7 +61,7 @@ heaviest_cluster(const LshSolver *solver, const int32 *label, int k)
 	double *weight = palloc0(k * sizeof(double));
 	int heaviest = 0;
 
-	for (int row = 0; row < solver->points.count; row++)
+	foreach_row (row, solver->points.count)
 		weight[label[row]] += solver->weight[row];
 	for (int j = 1; j < k; j++)
 		heaviest = weight[j] > weight[heaviest] ? j : heaviest;

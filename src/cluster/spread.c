@@ -5,6 +5,7 @@
 
 #include "miscadmin.h"
 
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/select.h"
 #include "cluster/spread.h"
@@ -66,7 +67,7 @@ lsh_measure_spread(const int32 *label, const float *distance2, const double *wei
 	int *start = palloc0((k + 1) * sizeof(int));
 	int *filled = palloc0(k * sizeof(int));
 
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 	{
 		spread[label[row]].rows += weight[row] > 0;
 		spread[label[row]].weight += weight[row];
@@ -76,7 +77,7 @@ lsh_measure_spread(const int32 *label, const float *distance2, const double *wei
 
 	LshWeighted *items = lsh_big_array(LshWeighted, start[k] + 1);
 
-	for (int row = 0; row < count; row++)
+	foreach_row (row, count)
 	{
 		int j = label[row];
 
