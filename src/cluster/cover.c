@@ -41,6 +41,9 @@
 /* A cell this many times wider than the typical one may span empty space, and gets no ball. */
 #define WIDEST_BALL 3.0
 
+/* So few rows further out than that are quickly given their best ball. */
+#define FEW_FAR_ROWS 64
+
 /* Groups are also sought this many radii out in a longer tail, so that they can be sites. */
 #define GROUP_REMOTENESS 2.0
 
@@ -248,19 +251,24 @@ place_rows(LshCover *cover)
 		cover->kmeans != NULL && points->ncat == 0 ? cover->kmeans : lsh_kmeans_prepare(points);
 	LshClustering *nearest =
 		lsh_kmeans_assign(kmeans, NULL, cover->balls.values, cover->balls.count);
+	int far = 0;
 
 	foreach_row (row, points->count)
 	{
 		cover->ball[row] = nearest->label[row];
 		cover->remoteness[row] =
 			sqrtf(nearest->distance2[row]) / cover->radius[nearest->label[row]];
+		far += cover->remoteness[row] > WIDEST_BALL;
 	}
 	lsh_clustering_free(nearest);
 	if (kmeans != cover->kmeans)
 		lsh_kmeans_free(kmeans);
 
-	/* A row just outside its nearest ball may be inside a wider one. */
-	lsh_cover_claim(cover, 0, WIDEST_BALL, INFINITY);
+	/*
+	 * A row just outside its nearest ball may be inside a wider one.  Moving only such rows would
+	 * open a false gap in a tail of few rows, so then all are moved.
+	 */
+	lsh_cover_claim(cover, 0, far <= FEW_FAR_ROWS ? INFINITY : WIDEST_BALL, INFINITY);
 }
 
 /* The usual distance between two places in the core. */
