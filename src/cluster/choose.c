@@ -223,8 +223,12 @@ prefer_pure(LshChoice *choice, int max_k)
 		}
 }
 
-LshClustering *
-lsh_cluster_by_categories(LshSolver *solver, int most)
+/*
+ * If the rows have from 2 to "most" combinations of categories, a cluster for each; else NULL.  The
+ * least cost may lie elsewhere, in cutting through numbers that have no clusters.
+ */
+static LshClustering *
+cluster_by_categories(LshSolver *solver, int most)
 {
 	const LshPoints *points = &solver->points;
 	LshPoints categories = *points;
@@ -323,7 +327,7 @@ lsh_prefer_fewer_features(LshSolver *solver, LshClustering *clustering)
 	if (gap_columns(solver) > 0 && lsh_count_separate(solver, clustering) < k)
 		for (int column = 0; column < gap_columns(solver); column++)
 			take_if_shorter(solver, clustering, lsh_cluster_by_gaps(solver, column, k, k));
-	take_if_shorter(solver, clustering, lsh_cluster_by_categories(solver, k));
+	take_if_shorter(solver, clustering, cluster_by_categories(solver, k));
 }
 
 static void
@@ -360,7 +364,7 @@ try_rivals(Search *search)
 					 lsh_cluster_by_gaps(solver, column, 2, k == 1 ? most : Min(k - 1, most)));
 	}
 	if (choice->best == 0)
-		record_rival(search, lsh_cluster_by_categories(solver, most));
+		record_rival(search, cluster_by_categories(solver, most));
 }
 
 /*

@@ -28,14 +28,8 @@ typedef struct LshChoice
 extern LshChoice *lsh_choose(LshSolver *solver, const int *ks, int nks);
 
 /*
- * If the rows have from 2 to "most" combinations of categories, a cluster for each; else NULL.  The
- * least cost may lie elsewhere, in cutting through numbers that have no clusters.
- */
-extern LshClustering *lsh_cluster_by_categories(LshSolver *solver, int most);
-
-/*
- * Take those instead, or the clusters of the numbers alone or of one column, if they are as many
- * and describe the rows more briefly.
+ * Take the clusters of the categories alone, the numbers alone or one column instead, if they are
+ * as many and describe the rows more briefly.
  */
 extern void lsh_prefer_fewer_features(LshSolver *solver, LshClustering *clustering);
 

@@ -244,6 +244,21 @@ vote(const Joining *joining, const int32 *label, const LshClustering *joined, do
 	}
 }
 
+/* How many masses are more than a few outliers. */
+static int
+count_groups(const Joining *joining, const int32 *number)
+{
+	int *rows = palloc0(joining->pieces.count * sizeof(int));
+	int groups = 0;
+
+	for (int piece = 0; piece < joining->pieces.count; piece++)
+		rows[number[piece]] += joining->start[piece + 1] - joining->start[piece];
+	for (int mass = 0; mass < joining->pieces.count; mass++)
+		groups += rows[mass] >= lsh_least_group(joining->describer->points->count);
+	pfree(rows);
+	return groups;
+}
+
 /*
  * Among clusters that overlap a valley may be too shallow to prove, and a lone mass may be curved
  * unless it lies on a line.  So take apart again the masses that do not stand clear of others.
@@ -256,7 +271,7 @@ part_unclear(Joining *joining, const int32 *number, const int32 *label, const Ls
 	bool line = joining->describer->varying == 1 && joining->pieces.ncat == 0;
 	bool parted = false;
 
-	if (joined->k > 1 || line)
+	if (line || count_groups(joining, number) > 1)
 		vote(joining, label, joined, votes);
 	for (int piece = 0; piece < joining->pieces.count; piece++)
 		if (joining->mass_of[piece] != piece && votes[number[piece]] <= 0)
