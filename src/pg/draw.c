@@ -118,7 +118,10 @@ scan_into_sketch(LshSource *source, LshDesign design)
 						  design.sampler != LSH_UNIFORM;
 		sketch = lsh_sketch_create(&design);
 		lsh_scan(source, &lsh_sketch_job, sketch);
-		settled = lsh_sketch_settle(sketch);
+
+		/* Weights come from the lowest priority not kept, so the scan must have met that row. */
+		settled = lsh_sketch_settle(sketch) &&
+				  (isinf(design.threshold) || sketch->threshold < design.threshold);
 
 		if (lsh_needs_other_ids(source, sketch))
 		{

@@ -37,6 +37,9 @@
 #define FORETELLING_MARGIN 1.3
 #define FORETELLING_ROUNDS 8
 
+/* And for chance, without which a small sample would often take a second scan. */
+#define FORETOLD_EXTRA_ROWS 64
+
 /* The first rows of a sample, folded, one after another. */
 typedef struct Folded
 {
@@ -347,7 +350,7 @@ threshold_for(const double *factors, int count, double share)
 void
 lsh_design_foretell(LshDesign *design, const LshSample *pilot, double rows)
 {
-	double share = FORETELLING_MARGIN * design->size / rows;
+	double share = FORETELLING_MARGIN * (design->size + FORETOLD_EXTRA_ROWS) / rows;
 	int count = design->sampler == LSH_DENSITY ? Min(pilot->points.count, LSH_PILOT_ROWS) : 1;
 	double factors[LSH_PILOT_ROWS];
 

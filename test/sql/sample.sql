@@ -79,3 +79,14 @@ SELECT count(*), round(sum(sample_weight)) = (SELECT count(x) FROM deceptive) AS
   FROM lshsample.sample(NULL::deceptive, '{x}', 6000, 'uniform');
 RESET client_min_messages;
 DROP TABLE deceptive;
+
+-- What a pilot foretells changes no weight.  Nothing is foretold of weighted rows.
+CREATE TABLE even AS SELECT i AS id, i % 97 AS x, i % 89 AS y, 1 AS one FROM generate_series(1, 2000) AS i;
+SELECT count(*) FILTER (WHERE abs(plain.total / weighted.total - 1) < 1e-9) AS same
+  FROM generate_series(1, 30) AS seed,
+	   LATERAL (SELECT sum(sample_weight) AS total
+				  FROM lshsample.sample(NULL::even, '{x,y}', 3, prune => false, seed => seed)) AS plain,
+	   LATERAL (SELECT sum(sample_weight) AS total
+				  FROM lshsample.sample(NULL::even, '{x,y}', 3, prune => false, seed => seed,
+										options => '{"weight_column": "one"}')) AS weighted;
+DROP TABLE even;
