@@ -285,6 +285,28 @@ gain_of(const LshSample *sample)
 	return ldexp(1, -ilogb(fmax(fmin(typical, 0x1p1000), 0x1p-1000)));
 }
 
+/* The scan knew no weights, so it kept the rows whose only numbers that are not 0 weigh nothing. */
+static void
+require_directions(const LshSample *sample)
+{
+	const LshSpace *space = sample->space;
+
+	for (int row = 0; row < sample->points.count; row++)
+	{
+		int i = 0;
+
+		CHECK_FOR_INTERRUPTS();
+		while (i < space->dims && (space->scale[i] == 0 || value_at(sample, row, i) == 0))
+			i++;
+		if (i == space->dims)
+			ereport(ERROR,
+					(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					 errmsg("feature_weights leaves a row with no direction"),
+					 errdetail("Under the cosine metric some number with a weight must not be 0."),
+					 errhint("Leave a feature out, rather than give it the weight 0.")));
+	}
+}
+
 void
 lsh_fit_scaling(LshSample *sample, const LshOptions *options)
 {
@@ -321,6 +343,8 @@ lsh_fit_scaling(LshSample *sample, const LshOptions *options)
 	for (int i = space->dims; i < space->width; i++)
 		space->scale[i] = sqrt(fmin(mismatch, DBL_MAX));
 	lsh_apply_feature_weights(space, options);
+	if (cosine && options->feature_weights != NIL)
+		require_directions(sample);
 	space->gain = cosine ? 1 : gain_of(sample);
 	space->scaled = true;
 }

@@ -25,7 +25,7 @@ DECLARE
 	options jsonb := '{"weight_column": "w"}' || pick(ARRAY[
 		'{}', '{}', '{"contamination": 0.1}', '{"scale": "none"}', '{"feature_weights": {"a": 0}}',
 		'{"metric": "cosine", "contamination": 0.1}',
-		'{"metric": "cosine"}']::jsonb[]);
+		'{"metric": "cosine"}', '{"metric": "cosine", "feature_weights": {"a": 0}}']::jsonb[]);
 	model lshsample.model;
 BEGIN
 	TRUNCATE t;
