@@ -21,8 +21,13 @@
 /* The rest of maintenance_work_mem is left for centres and for the executor. */
 #define BUDGET_SHARE 0.7
 
-/* Arrays of half this size are mapped, so that they can have pages of this size. */
 #define HUGE_PAGE ((Size) 2 * 1024 * 1024)
+
+/* Large arrays are mapped, to have huge pages.  Sanitizers' builds raise this, to guard them all.
+ */
+#ifndef LSH_MAPPED_FROM
+#define LSH_MAPPED_FROM (HUGE_PAGE / 2)
+#endif
 
 /* Copying, and reserving a file's space, go by pieces of this size so that they can be cancelled.
  */
@@ -128,7 +133,7 @@ allocate_counted(MemoryContext owner, Size bytes)
 {
 	MemoryContext own = AllocSetContextCreate(owner, "lshsample array", ALLOCSET_SMALL_SIZES);
 	Counted *counted = MemoryContextAllocZero(own, sizeof(Counted));
-	bool large = bytes >= HUGE_PAGE / 2;
+	bool large = bytes >= LSH_MAPPED_FROM;
 	Header *header;
 
 	counted->bytes = large ? TYPEALIGN(HUGE_PAGE, bytes) : bytes;
@@ -143,7 +148,7 @@ allocate_counted(MemoryContext owner, Size bytes)
 	else if (large)
 		header = counted->mapping = map_memory(counted->bytes);
 	else
-		header = MemoryContextAllocZero(own, bytes);
+		header = MemoryContextAllocExtended(own, bytes, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 	*counted->total += counted->bytes;
 	counted->callback = (MemoryContextCallback){.func = release, .arg = counted};
 	MemoryContextRegisterResetCallback(own, &counted->callback);

@@ -2,7 +2,7 @@
 
 override CC = clang
 SANITIZERS = -fsanitize=address,undefined -shared-libasan
-PG_CPPFLAGS += -U_FORTIFY_SOURCE
+PG_CPPFLAGS += -U_FORTIFY_SOURCE -DLSH_MAPPED_FROM=MaxAllocHugeSize
 PG_CFLAGS += $(SANITIZERS) -fno-sanitize-recover=all -fno-omit-frame-pointer -fno-wrapv -O1 \
 	-gline-tables-only -Wno-unknown-warning-option -Wno-ignored-optimization-argument
 
