@@ -10,6 +10,7 @@
 #include "base/loop.h"
 #include "cluster/choose.h"
 #include "cluster/hdma_count.h"
+#include "cluster/lattice.h"
 #include "cluster/pieces.h"
 
 /* Without noise_count, a cluster needs this many rows of the sample, if the sample has plenty. */
@@ -83,20 +84,37 @@ search_centers(LshSolver *solver, int k)
 	return clustering;
 }
 
-/* Gaps also fall at the steps of whole numbers, and at the values of an idle category. */
+static bool
+has_steps(const LshPoints *points)
+{
+	bool steps = points->ncat > 0;
+
+	for (int column = 0; column < points->dims && !steps; column++)
+		steps = lsh_column_steps(points, column).lattice;
+	return steps;
+}
+
 static void
 correct_count(LshSolver *solver, LshClustering *clustering, LshCounts counts)
 {
-	LshDescriber *describer = lsh_describer_create(solver);
+	bool refined = false;
 
 	if (counts.finest > counts.k)
 	{
 		LshClustering *finer = search_centers(solver, counts.finest);
 
-		lsh_clustering_settle(clustering, finer, lsh_count_separate(solver, finer) == finer->k);
+		refined = lsh_count_separate(solver, finer) == finer->k;
+		lsh_clustering_settle(clustering, finer, refined);
 	}
-	lsh_join_pieces(solver, describer, clustering);
-	lsh_describer_free(describer);
+
+	/* Gaps also fall within a cluster, at whole numbers, and at the values of an idle category. */
+	if (refined || has_steps(&solver->points))
+	{
+		LshDescriber *describer = lsh_describer_create(solver);
+
+		lsh_join_pieces(solver, describer, clustering);
+		lsh_describer_free(describer);
+	}
 }
 
 static LshClustering *
