@@ -116,23 +116,28 @@ lsh_category_reader(Oid type, bool caseless, LshNames *names)
 	return reader;
 }
 
+static double
+exact_code(LshNames *names, const char *text, int length)
+{
+	return names != NULL ? lsh_names_add(names, text, length) : lsh_category_code(text, length);
+}
+
 /* Lower case is that of the database, which is how citext compares. */
+double
+lsh_caseless_code(LshNames *names, const char *text, int length)
+{
+	char *lowered = str_tolower(text, length, DEFAULT_COLLATION_OID);
+	double code = exact_code(names, lowered, (int) strlen(lowered));
+
+	pfree(lowered);
+	return code;
+}
+
 static double
 code_of(const LshCategoryReader *reader, const char *text, int length)
 {
-	char *lowered = reader->caseless ? str_tolower(text, length, DEFAULT_COLLATION_OID) : NULL;
-	double code;
-
-	if (lowered != NULL)
-	{
-		text = lowered;
-		length = (int) strlen(lowered);
-	}
-	code = reader->names != NULL ? lsh_names_add(reader->names, text, length)
-								 : lsh_category_code(text, length);
-	if (lowered != NULL)
-		pfree(lowered);
-	return code;
+	return reader->caseless ? lsh_caseless_code(reader->names, text, length)
+							: exact_code(reader->names, text, length);
 }
 
 /* Arrays, ranges, rows and the like print their parts as the session's settings say. */

@@ -13,6 +13,9 @@ extern bool lsh_is_category_type(Oid type);
  */
 extern bool lsh_ignores_case(Oid type, Oid collation);
 
+/* The code of the text in lower case, which is added to "names" unless that is NULL. */
+extern double lsh_caseless_code(LshNames *names, const char *text, int length);
+
 /* For values of any type.  Their text is added to "names", unless that is NULL. */
 extern LshCategoryReader *lsh_category_reader(Oid type, bool caseless, LshNames *names);
 

@@ -17,6 +17,7 @@
 
 #include "cluster/match.h"
 #include "pg/arguments.h"
+#include "pg/caseless.h"
 #include "pg/compat.h"
 #include "pg/fit.h"
 #include "pg/model_type.h"
@@ -239,6 +240,7 @@ lsh_sql_cluster(PG_FUNCTION_ARGS)
 	LshModel *previous = begin_run(&run, source, schema, name);
 
 	set_source(&run, open_source(source, options, previous), options);
+	lsh_centers_ignore_case_as(previous, run.source->space);
 	run.model = fit_again(run.source, options, previous);
 	if (is_comparable(run.model, previous))
 		run.drift = number_clusters(run.model, previous, options->init_model);
@@ -276,6 +278,7 @@ lsh_sql_label(PG_FUNCTION_ARGS)
 	LshModel *previous = begin_run(&run, source, schema, name);
 
 	set_source(&run, lsh_source_open_as(source, run.model->space, options), options);
+	lsh_centers_ignore_case_as(previous, run.model->space);
 	if (is_comparable(run.model, previous))
 		run.drift = follow(run.model, previous);
 	check_drift(run.drift, options->max_drift);

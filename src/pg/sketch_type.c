@@ -9,6 +9,7 @@
 #include "libpq/pqformat.h"
 #include "utils/fmgrprotos.h"
 
+#include "pg/caseless.h"
 #include "pg/compat.h"
 #include "pg/sketch_type.h"
 #include "sample/pick.h"
@@ -197,6 +198,7 @@ lsh_sketch_value_add(LshCodec *codec, LshSketchValue *value, MemoryContext conte
 {
 	LshSketchValue other = {0};
 	LshDesign design;
+	bool cases_differ = false;
 
 	if (value->sketch == NULL)
 	{
@@ -213,6 +215,13 @@ lsh_sketch_value_add(LshCodec *codec, LshSketchValue *value, MemoryContext conte
 		const char *reason;
 
 		walk_head(codec, &other, &design);
+
+		/* With a template, the rows were counted by their categories as they were. */
+		if (!own->hashed)
+		{
+			cases_differ |= lsh_space_ignore_case_as(own->space, design.space);
+			cases_differ |= lsh_space_ignore_case_as(design.space, own->space);
+		}
 		reason = obstacle(value, &other, design);
 		if (reason != NULL)
 			ereport(
@@ -226,6 +235,8 @@ lsh_sketch_value_add(LshCodec *codec, LshSketchValue *value, MemoryContext conte
 		own->spare = Max(own->spare, design.spare);
 	}
 	lsh_sketch_walk_rows(codec, value->sketch);
+	if (cases_differ)
+		lsh_sketch_lower_case(value->sketch);
 }
 
 Datum

@@ -16,6 +16,7 @@
 #include "utils/rel.h"
 
 #include "base/bounds.h"
+#include "pg/caseless.h"
 #include "pg/key.h"
 #include "pg/query.h"
 #include "pg/reader.h"
@@ -257,6 +258,7 @@ open_source(Oid relid, const LshOptions *options, bool needs_features)
 
 	source->space = space_of_features(source, categorical, options->metric, options->missing,
 									  options->reduced_dims);
+	lsh_centers_ignore_case_as(options->init_model, source->space);
 	source->unlisted_text = palloc(sizeof(bool) * list_length(source->features));
 	foreach (cell, source->features)
 		source->unlisted_text[foreach_current_index(cell)] =

@@ -28,6 +28,21 @@ sql main 'CREATE VIEW spelt AS SELECT colour::text FROM paints'
 is "$(sql main "SELECT count(DISTINCT lshsample.predict((SELECT lshsample.fit('spelt', '{colour}', 5)), colour)) FROM paints")" 5 \
 	'a model that tells letter cases apart does so in citext too'
 
+sql main "CREATE TABLE cans AS SELECT id, (ARRAY['Red', 'Blue', 'Green'])[id % 3 + 1] AS colour FROM generate_series(1, 90) AS id" \
+	"SELECT FROM lshsample.cluster('cans', '{colour}', 3, key => '{id}')" \
+	"CREATE TABLE earlier AS SELECT lshsample.sketch(ROW(colour)), lshsample.current_model('cans_clusters') AS model FROM cans" \
+	'CREATE TABLE labelled AS TABLE cans_clusters' 'ALTER TABLE cans ALTER colour TYPE citext USING upper(colour)' \
+	'DELETE FROM cans WHERE id % 3 = 0 AND id > 30 OR id % 3 = 2 AND id > 60' >/dev/null
+is "$(sql main "SELECT count(*) FROM lshsample.cluster('cans', '{colour}', 3, key => '{id}', options => '{\"max_drift\": 0}')" \
+	'SELECT count(*) FROM cans_clusters JOIN labelled USING (id, cluster)' 2>&1)" $'3\n60' \
+	'clusters keep their numbers when a column comes to ignore case'
+is "$(sizes "(SELECT lshsample.fit('cans', '{colour}', options => jsonb_build_object('init', model::jsonb)) FROM earlier)")" \
+	'10 20 30' 'the earlier model is still a start'
+sql main 'CREATE TABLE days AS SELECT 1 AS day, sketch FROM earlier UNION ALL SELECT 2, lshsample.sketch(ROW(colour)) FROM cans'
+is "$(sizes '(SELECT lshsample.fit_sketch(lshsample.merge(sketch), 6) FROM days)')" '40 50 60' 'and the earlier sketch merges with a later one'
+is "$(sql main 'SELECT lshsample.merge(sketch ORDER BY day)::text = lshsample.merge(sketch ORDER BY day DESC)::text FROM days')" t \
+	'in either order'
+
 if sql main "CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)" 2>/dev/null; then
 	sql main 'CREATE VIEW collated AS SELECT colour::text COLLATE any_case AS colour FROM paints'
 	is "$(sizes "${fit/paints/collated}")" '40 60' 'a collation that ignores case'
