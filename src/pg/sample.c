@@ -212,7 +212,8 @@ prepare_output(Output *output, const LshScanPlan *plan)
 	}
 }
 
-static void
+/* False if the rows could not be told apart, so that some may be the wrong ones. */
+static bool
 emit_picks(Output *output, LshSource *source)
 {
 	const LshScanPlan *plan = source->plan;
@@ -221,14 +222,39 @@ emit_picks(Output *output, LshSource *source)
 	if (plan->direct)
 	{
 		lsh_heap_fetch_rows(plan, output->keys, output->picks.count, emit_next, output);
-		return;
+		return true;
 	}
 	output->taken = lsh_big_array(bool, output->picks.count);
-	lsh_scan_picked(source, output->keys, output->picks.count, emit_if_picked, output);
+	if (!lsh_scan_picked(source, output->keys, output->picks.count, emit_if_picked, output))
+		return false;
 	if (output->emitted < output->picks.count)
 		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 						errmsg("%s gave other rows when it was read again", source->sql_name),
 						errhint("Pass a key, or store its rows in a table first.")));
+	return true;
+}
+
+static bool
+draw_and_emit(LshSource *source, const LshOptions *options, ReturnSetInfo *result)
+{
+	Output output = {.result = result, .source = source};
+	bool *excluded = NULL;
+	int size;
+	LshSketch *sketch = options->prune ? draw_pruned(source, options, &size, &excluded)
+									   : lsh_sketch_source(source, options, 1, 0, &size);
+	bool emitted = true;
+
+	lsh_check_skipped(source->space, &sketch->tally);
+	if (sketch->count > 0)
+	{
+		if (sketch->strata != NULL)
+			size = Max(size, sketch->strata->count);
+		output.sketch = sketch;
+		output.picks = lsh_pick(sketch, size, excluded, options->seed);
+		emitted = emit_picks(&output, source);
+	}
+	lsh_sketch_free(sketch);
+	return emitted;
 }
 
 PG_FUNCTION_INFO_V1(lsh_sql_sample);
@@ -245,22 +271,14 @@ lsh_sql_sample(PG_FUNCTION_ARGS)
 	Oid relid = source_of(fcinfo);
 	LshOptions *options = lsh_arguments(fcinfo, LSH_CALL_SAMPLE, positions);
 	LshSource *source = lsh_source_open_to_sample(relid, options);
-	Output output = {.result = (ReturnSetInfo *) fcinfo->resultinfo, .source = source};
-	bool *excluded = NULL;
-	LshSketch *sketch;
-	int size;
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 
 	InitMaterializedSRF(fcinfo, 0);
-	sketch = options->prune ? draw_pruned(source, options, &size, &excluded)
-							: lsh_sketch_source(source, options, 1, 0, &size);
-	lsh_check_skipped(source->space, &sketch->tally);
-	if (sketch->count > 0)
+	while (!draw_and_emit(source, options, result))
 	{
-		if (sketch->strata != NULL)
-			size = Max(size, sketch->strata->count);
-		output.sketch = sketch;
-		output.picks = lsh_pick(sketch, size, excluded, options->seed);
-		emit_picks(&output, source);
+		tuplestore_clear(result->setResult);
+		source->identity++;
+		source->plan = NULL;
 	}
 	lsh_progress_end();
 	return (Datum) 0;

@@ -41,8 +41,11 @@ extern void lsh_scan(LshSource *source, const LshJob *job, void *state);
 /* Gets a row's columns in the order of its plan; see scan_plan.h. */
 typedef void (*LshPickVisitor)(void *context, uint64 id, const Datum *values, const bool *nulls);
 
-/* Show the visitor the rows with these ascending ids.  The plan must not be direct. */
-extern void lsh_scan_picked(LshSource *source, const uint64 *ids, int count, LshPickVisitor visit,
+/*
+ * Show the visitor the rows with these ascending ids.  The plan must not be direct.  False if rows
+ * turn out to share an address, as in a table that is partitioned on its shard.
+ */
+extern bool lsh_scan_picked(LshSource *source, const uint64 *ids, int count, LshPickVisitor visit,
 							void *context);
 
 #endif

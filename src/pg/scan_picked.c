@@ -4,6 +4,7 @@
 #include "libpq/pqformat.h"
 #include "port/pg_bswap.h"
 
+#include "base/memory.h"
 #include "pg/compat.h"
 #include "pg/key.h"
 #include "pg/query.h"
@@ -16,7 +17,8 @@ typedef struct Picking
 	void *context;
 	const uint64 *wanted;
 	int count;
-	int64 found;
+	bool *found; /* [count] */
+	bool shared; /* some id belongs to two rows */
 } Picking;
 
 /* The seed and then the ids, in network order. */
@@ -106,10 +108,12 @@ visit_row(void *context, const Datum *values, const bool *nulls)
 {
 	Picking *picking = context;
 	uint64 id = lsh_row_id(picking->ids, values, nulls, 0);
+	const uint64 *wanted = bsearch(&id, picking->wanted, picking->count, sizeof(id), compare_ids);
 
-	if (bsearch(&id, picking->wanted, picking->count, sizeof(id), compare_ids) == NULL)
+	if (wanted == NULL)
 		return;
-	picking->found++;
+	picking->shared |= picking->found[wanted - picking->wanted];
+	picking->found[wanted - picking->wanted] = true;
 	picking->visit(picking->context, id, values, nulls);
 }
 
@@ -135,12 +139,12 @@ pick_from(const LshSource *source, const LshShard *shard, Picking *picking)
 	pfree(packed);
 }
 
-void
+bool
 lsh_scan_picked(LshSource *source, const uint64 *ids, int count, LshPickVisitor visit,
 				void *context)
 {
 	const LshSharding *sharding = source->plan->sharding;
-	Picking picking = {NULL, visit, context, ids, count, 0};
+	Picking picking = {NULL, visit, context, ids, count, lsh_big_array(bool, count), false};
 	ListCell *cell;
 
 	if (sharding == NULL || sharding->citus)
@@ -155,7 +159,10 @@ lsh_scan_picked(LshSource *source, const uint64 *ids, int count, LshPickVisitor 
 			error_context_stack = blame.previous;
 		}
 
+	lsh_big_free(picking.found);
+
 	/* A row may have been taken for another with its key. */
-	if (source->key_given && picking.found > count)
+	if (source->key_given && picking.shared)
 		lsh_check_key(source);
+	return !(source->plan->by_address && picking.shared);
 }

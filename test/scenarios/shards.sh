@@ -131,6 +131,13 @@ sql main 'CREATE FOREIGN TABLE seen (c1 float8, c2 numeric) SERVER s1' 'CREATE F
 is "$(run "${rows/@/seen}")" 10000 'a remote view'
 contains "$(run "${shares/@/alike}")" $'Pass a key.\n0.2 0.8' 'a remote view of equal rows is read, with a notice'
 
+on_shard 1 'CREATE TABLE parts (id int, a int) PARTITION BY RANGE (id)' 'CREATE TABLE parts_1 PARTITION OF parts DEFAULT' \
+	'CREATE TABLE parts_2 PARTITION OF parts FOR VALUES FROM (1) TO (51)' \
+	'INSERT INTO parts SELECT id, CASE WHEN id > 50 THEN id END FROM generate_series(1, 6000) AS id'
+sql main 'CREATE FOREIGN TABLE parts (id int, a int) SERVER s1'
+is "$(run "SELECT count(*), count(DISTINCT (item).a) FROM lshsample.sample(NULL::parts, '{a}', 3000, 'uniform')")" '3000|3000' \
+	'a row is not taken for one with its address in another partition on the shard'
+
 # Views.
 shown="SELECT id, c1 * 2 AS \"Twice\", c2, mood FROM @ WHERE id % 7 > 0 AND c1 > '-1234.5678901234567'::float8
 	AND date '2000-01-01' + truth < now()::date - 30"
