@@ -21,6 +21,7 @@
 #include "pg/compat.h"
 #include "pg/fit.h"
 #include "pg/model_type.h"
+#include "pg/output_citus.h"
 #include "pg/output_reshape.h"
 #include "pg/output_write.h"
 #include "pg/progress.h"
@@ -43,6 +44,7 @@ begin_run(LshRun *run, Oid source, Oid schema, const char *name)
 
 	if (!OidIsValid(run->output->parts[LSH_PART_RUNS].relid))
 		lsh_part_reshape(run->output, LSH_PART_RUNS, &runs_shape);
+	lsh_citus_check_table(&run->output->parts[LSH_PART_RUNS], &runs_shape);
 	lsh_part_check_shape(run->output, LSH_PART_CENTERS, &centers_shape);
 
 	LshModel *previous = lsh_output_last_run(run->output, &run->number);

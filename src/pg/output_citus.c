@@ -1,12 +1,14 @@
 /* Labels that stay on the workers of Citus. */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_type.h"
+#include "executor/spi.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
+#include "utils/varlena.h"
 
 #include "pg/output_citus.h"
 #include "pg/output_rows.h"
@@ -63,14 +65,9 @@ lsh_citus_keep_local(const char *sql)
 	AtEOXact_GUC(true, level);
 }
 
-void
-lsh_citus_check_labels(const LshPart *labels, const LshShape *shape)
+static void
+check_distributed_labels(const LshPart *labels, const LshShape *shape, const LshDistribution *kept)
 {
-	const LshDistribution *kept = lsh_citus_distribution(labels->relid);
-
-	if (kept == NULL)
-		return;
-
 	const LshDistribution *source = lsh_citus_distribution(shape->source->relid);
 
 	if (source == NULL || source->colocation != kept->colocation ||
@@ -91,42 +88,46 @@ lsh_citus_check_labels(const LshPart *labels, const LshShape *shape)
 						errhint("Run as a role that bypasses it, or use another output.")));
 }
 
-/* A row is skipped if its weight is NULL or not finite, as in lsh_read_weight. */
-static char *
-usable_sql(const LshSource *source)
+void
+lsh_citus_check_table(const LshPart *part, const LshShape *shape)
 {
-	if (source->weight == NULL)
-		return "true";
+	Relation table = table_open(part->relid, NoLock);
+	bool managed = lsh_citus_manages(table);
 
-	const char *weight = quote_identifier(source->weight->name);
+	table_close(table, NoLock);
+	if (!managed)
+		return;
 
-	switch (getBaseType(source->weight->type))
-	{
-		case FLOAT4OID:
-		case FLOAT8OID:
-		case NUMERICOID:
-			return psprintf("pg_catalog.abs(fresh.%s) OPERATOR(pg_catalog.<) 'Infinity'", weight);
-		case INTERVALOID:
-			return psprintf("pg_catalog.isfinite(fresh.%s)", weight);
-		default:
-			return psprintf("fresh.%s IS NOT NULL", weight);
-	}
+	const LshDistribution *kept = lsh_citus_distribution(part->relid);
+
+	/* Citus cannot read the rows that a run has gathered, nor analyze a table after writing it
+	 * here. */
+	if (part->kind != LSH_PART_LABELS || kept == NULL)
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("cannot write to %s, because Citus manages it", part->sql_name),
+						errhint("Drop any foreign key between it and a table of Citus, or call "
+								"undistribute_table on it.")));
+	check_distributed_labels(part, shape, kept);
 }
 
 static char *
 insert_sql(const LshPart *labels, const LshShape *shape)
 {
-	const LshSource *source = shape->source;
 	int count = list_length(labels->written);
 
-	return psprintf(
-		"INSERT INTO %s AS kept (%s)"
-		" SELECT %s, assigned.cluster, assigned.distance, assigned.is_noise IS NOT FALSE"
-		" FROM %s AS fresh LEFT JOIN LATERAL lshsample.assign($1, ROW(%s)) AS assigned"
-		" ON %s",
-		labels->sql_name, lsh_written_sql(labels, 0, count, ""),
-		lsh_written_sql(labels, 0, count - LSH_LABEL_COLUMNS, "fresh."), source->sql_name,
-		lsh_column_list(source->features, "fresh."), usable_sql(source));
+	return psprintf("INSERT INTO %s AS kept (%s) SELECT %s", labels->sql_name,
+					lsh_written_sql(labels, 0, count, ""),
+					lsh_labels_select_sql(shape->source, shape->columns, "$1"));
+}
+
+/* A DELETE asks each table that it joins for row addresses, but not one inside a DISTINCT. */
+static char *
+keys_sql(const LshSource *source)
+{
+	if (lsh_has_addresses(source->relid))
+		return source->sql_name;
+	return psprintf("(SELECT DISTINCT %s FROM %s)", lsh_column_list(source->key, ""),
+					source->sql_name);
 }
 
 List *
@@ -139,10 +140,36 @@ lsh_citus_label_sql(const LshPart *labels, const LshShape *shape)
 		return list_make2(psprintf("DELETE FROM %s", labels->sql_name), insert);
 	return list_make2(
 		psprintf("DELETE FROM %s AS kept WHERE NOT EXISTS (SELECT FROM %s AS fresh WHERE %s)",
-				 labels->sql_name, shape->source->sql_name, lsh_same_key_sql(labels)),
+				 labels->sql_name, keys_sql(shape->source), lsh_same_key_sql(labels)),
 		psprintf("%s ON CONFLICT (%s) DO UPDATE SET (%s) = ROW(%s) WHERE %s", insert,
 				 lsh_written_sql(labels, 0, labels->nkey, ""),
 				 lsh_written_sql(labels, labels->nkey, count, ""),
 				 lsh_written_sql(labels, labels->nkey, count, "excluded."),
 				 lsh_differ_sql(labels, "excluded.")));
+}
+
+bool
+lsh_citus_analyze_here(const LshPart *labels)
+{
+	Oid schema = get_rel_namespace(labels->relid);
+
+	lsh_query_latest(
+		psprintf("SELECT pg_catalog.shard_name(logicalrelid, shardid) FROM pg_catalog.pg_dist_shard"
+				 " JOIN pg_catalog.pg_dist_placement USING (shardid)"
+				 " JOIN pg_catalog.pg_dist_local_group USING (groupid)"
+				 " WHERE logicalrelid OPERATOR(pg_catalog.=) '%u'::pg_catalog.oid",
+				 labels->relid));
+
+	const SPITupleTable *shards = SPI_tuptable;
+
+	for (uint64 i = 0; i < shards->numvals; i++)
+	{
+		text *name = cstring_to_text(SPI_getvalue(shards->vals[i], shards->tupdesc, 1));
+		Oid shard = get_relname_relid(strVal(llast(textToQualifiedNameList(name))), schema);
+
+		/* If Citus made or locked it over a connection to this server, it is left to autovacuum. */
+		if (OidIsValid(shard))
+			lsh_execute(psprintf("ANALYZE (SKIP_LOCKED) %s", lsh_relation_sql(shard)));
+	}
+	return shards->numvals > 0;
 }

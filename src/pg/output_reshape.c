@@ -184,28 +184,12 @@ in_view_order(const LshPart *part, const LshShape *shape)
 static char *
 view_sql(const LshOutput *output, const LshShape *shape, List *columns)
 {
-	StringInfoData sql;
-	ListCell *cell;
+	char *model = psprintf("(SELECT lshsample.view_model(%s))",
+						   quote_literal_cstr(output->parts[LSH_PART_RUNS].sql_name));
 
-	initStringInfo(&sql);
-	appendStringInfo(&sql, "CREATE OR REPLACE VIEW %s WITH (security_invoker) AS SELECT ",
-					 output->parts[LSH_PART_LABELS].sql_name);
-	foreach (cell, columns)
-	{
-		const LshColumn *column = lfirst(cell);
-
-		appendStringInfo(&sql, "%s%s.%s", foreach_current_index(cell) > 0 ? ", " : "",
-						 column->number == 0 ? "assigned" : "source",
-						 quote_identifier(column->name));
-	}
-	appendStringInfo(&sql,
-					 " FROM %s AS source LEFT JOIN LATERAL"
-					 " lshsample.assign((SELECT lshsample.view_model(%s)), ROW(%s))"
-					 " AS assigned (cluster, cluster_distance, score, is_noise) ON true",
-					 shape->source->sql_name,
-					 quote_literal_cstr(output->parts[LSH_PART_RUNS].sql_name),
-					 lsh_column_list(shape->source->features, "source."));
-	return sql.data;
+	return psprintf("CREATE OR REPLACE VIEW %s WITH (security_invoker) AS SELECT %s",
+					output->parts[LSH_PART_LABELS].sql_name,
+					lsh_labels_select_sql(shape->source, columns, model));
 }
 
 /* Names in a view follow renames, so the source's oid counts too. */
@@ -319,8 +303,8 @@ lsh_part_check_shape(const LshOutput *output, LshPartKind kind, const LshShape *
 		check_can_create(output, part);
 	if (!OidIsValid(part->relid) || part->is_view)
 		return;
-	if (kind == LSH_PART_LABELS && shape->form == LSH_LABELS_TABLE)
-		lsh_citus_check_labels(part, shape);
+	if (shape->form == LSH_LABELS_TABLE)
+		lsh_citus_check_table(part, shape);
 	if (changes_form(part, shape))
 	{
 		if (!lsh_part_can_swap(part))
@@ -367,7 +351,9 @@ create(const LshOutput *output, const LshPart *part, const LshShape *shape)
 	}
 	else
 	{
-		lsh_execute(psprintf("CREATE TABLE %s (%s)", part->sql_name, definitions_sql(shape)));
+		/* The default may be a columnar method, whose rows cannot be updated. */
+		lsh_execute(
+			psprintf("CREATE TABLE %s (%s) USING heap", part->sql_name, definitions_sql(shape)));
 		if (shape->nkey == 0)
 			set_replica_identity(part, shape);
 		lsh_execute(lsh_part_mark_sql(part, shape->nkey, lsh_shape_names(shape)));

@@ -20,6 +20,7 @@
 #include "pg/compat.h"
 #include "pg/model_type.h"
 #include "pg/output.h"
+#include "pg/shards.h"
 
 static char *
 last_run_sql(const LshPart *runs)
@@ -154,7 +155,7 @@ last_model(const LshPart *runs, bool for_view)
 	Datum model = 0;
 
 	if (!allowed || check_enable_rls(runs->relid, InvalidOid, true) == RLS_ENABLED ||
-		RELATION_IS_OTHER_TEMP(table) || !look_up_model(table, &model))
+		RELATION_IS_OTHER_TEMP(table) || lsh_citus_manages(table) || !look_up_model(table, &model))
 		model = select_model(runs);
 	table_close(table, NoLock);
 	return model;

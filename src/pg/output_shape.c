@@ -114,3 +114,50 @@ lsh_labels_shape(const LshSource *source, LshLabels form)
 	check_label_columns(&shape);
 	return shape;
 }
+
+/* A row is skipped if its weight is NULL or not finite, as in lsh_read_weight. */
+static char *
+usable_sql(const LshSource *source)
+{
+	if (source->weight == NULL)
+		return "true";
+
+	const char *weight = quote_identifier(source->weight->name);
+
+	switch (getBaseType(source->weight->type))
+	{
+		case FLOAT4OID:
+		case FLOAT8OID:
+		case NUMERICOID:
+			return psprintf("pg_catalog.abs(source.%s) OPERATOR(pg_catalog.<) 'Infinity'", weight);
+		case INTERVALOID:
+			return psprintf("pg_catalog.isfinite(source.%s)", weight);
+		default:
+			return psprintf("source.%s IS NOT NULL", weight);
+	}
+}
+
+char *
+lsh_labels_select_sql(const LshSource *source, List *columns, const char *model)
+{
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	foreach (cell, columns)
+	{
+		const LshColumn *column = lfirst(cell);
+		bool assigned = column->number == 0;
+
+		appendStringInfo(&sql, "%s%s.%s", sql.len > 0 ? ", " : "", assigned ? "assigned" : "source",
+						 quote_identifier(column->name));
+		if (assigned && column->type == BOOLOID && source->weight != NULL)
+			appendStringInfo(&sql, " IS NOT FALSE AS %s", column->name);
+	}
+	appendStringInfo(&sql,
+					 " FROM %s AS source LEFT JOIN LATERAL lshsample.assign(%s, ROW(%s))"
+					 " AS assigned (cluster, cluster_distance, score, is_noise) ON %s",
+					 source->sql_name, model, lsh_column_list(source->features, "source."),
+					 usable_sql(source));
+	return sql.data;
+}

@@ -25,4 +25,7 @@ extern LshShape lsh_labels_shape(const LshSource *source, LshLabels form);
 
 extern List *lsh_shape_names(const LshShape *shape);
 
+/* What follows SELECT in a query that gives these columns of the labels.  "model" is SQL. */
+extern char *lsh_labels_select_sql(const LshSource *source, List *columns, const char *model);
+
 #endif

@@ -192,8 +192,11 @@ analyze_parts(const LshRun *run)
 		const LshPart *part = &run->output->parts[kind];
 
 		lsh_progress_phase(run->source->relid, LSH_PHASE_INDEX);
-		if (OidIsValid(part->relid) && !part->is_view &&
-			object_ownercheck(RelationRelationId, part->relid, GetUserId()))
+		if (!OidIsValid(part->relid) || part->is_view ||
+			!object_ownercheck(RelationRelationId, part->relid, GetUserId()))
+			continue;
+		if (kind != LSH_PART_LABELS || !labels_are_distributed(run) ||
+			!lsh_citus_analyze_here(part))
 			lsh_execute(psprintf("ANALYZE %s", part->sql_name));
 	}
 }

@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/partition.h"
-#include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -23,7 +21,10 @@
 /* The pieces of SQL that come before the columns in the array that scan_shard takes. */
 #define AROUND_SHARD 2
 
-/* Citus wants a LIMIT on the outer query too.  This one is never reached. */
+/*
+ * A shard is known by the type of its rows, since a columnar table gives no tableoid.  Citus wants
+ * a LIMIT on the outer query too; this one is never reached.
+ */
 static char *
 shards_query(const LshSource *source)
 {
@@ -32,15 +33,16 @@ shards_query(const LshSource *source)
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "SELECT lshsample.scan_shard($1, shard, %s, ARRAY[%s, %s",
-					 get_rel_relkind(unfolded->table) == RELKIND_PARTITIONED_TABLE ? "true"
-																				   : "false",
+	appendStringInfo(&sql, "SELECT lshsample.scan_shard($1, shard, false, ARRAY[%s, %s",
 					 quote_literal_cstr(unfolded->before), quote_literal_cstr(unfolded->after));
 	for (int i = 0; i < plan->layout.ncolumns; i++)
 		appendStringInfo(&sql, ", %s",
 						 quote_literal_cstr(((LshColumn *) list_nth(plan->columns, i))->name));
-	appendStringInfo(&sql, "]) FROM (SELECT tableoid FROM %s LIMIT 1) AS shards (shard) LIMIT %d",
-					 lsh_relation_sql(unfolded->table), PG_INT32_MAX);
+	appendStringInfo(
+		&sql,
+		"]) FROM (SELECT pg_catalog.pg_typeof(source.*)::pg_catalog.oid FROM %s AS source"
+		" LIMIT 1) AS shards (shard) LIMIT %d",
+		lsh_relation_sql(unfolded->table), PG_INT32_MAX);
 	return sql.data;
 }
 
@@ -70,20 +72,21 @@ keep_result(void *result, const Datum *values, const bool *nulls)
 		*(bytea **) result = DatumGetByteaPCopy(values[0]);
 }
 
-/* The table that a row came from, or else its parent, as SQL. */
 static char *
-shard_name(Oid relid, bool partitioned)
+shard_name(Oid row_type)
 {
-	if (partitioned && get_rel_relispartition(relid))
-		relid = get_partition_parent(relid, false);
+	Oid relid = get_typ_typrelid(row_type);
 
-	if (get_rel_name(relid) == NULL)
+	if (!OidIsValid(relid))
 		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("relation with OID %u does not exist", relid)));
+						errmsg("no relation has the row type with OID %u", row_type)));
 	return lsh_relation_sql(relid);
 }
 
-/* The array has the SQL that goes before and after the shard's name, and then the columns. */
+/*
+ * The array has the SQL that goes before and after the shard's name, and then the columns.  The
+ * boolean is not used.
+ */
 PG_FUNCTION_INFO_V1(lsh_sql_scan_shard);
 Datum
 lsh_sql_scan_shard(PG_FUNCTION_ARGS)
@@ -107,8 +110,7 @@ lsh_sql_scan_shard(PG_FUNCTION_ARGS)
 		appendStringInfo(&rows, "%s%s AS c%d", i > 0 ? ", " : "",
 						 quote_identifier(TextDatumGetCString(names[AROUND_SHARD + i])), i);
 	appendStringInfo(&rows, " FROM %s%s%s AS shard", TextDatumGetCString(names[0]),
-					 shard_name(PG_GETARG_OID(1), PG_GETARG_BOOL(2)),
-					 TextDatumGetCString(names[1]));
+					 shard_name(PG_GETARG_OID(1)), TextDatumGetCString(names[1]));
 
 	lsh_query_rows(lsh_part_query_over(rows.data, count), PG_GETARG_BYTEA_P(0), keep_result,
 				   &result);

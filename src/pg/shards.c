@@ -5,8 +5,10 @@
 #include "access/table.h"
 #include "access/transam.h"
 #include "access/xact.h"
+#include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "foreign/foreign.h"
 #include "utils/builtins.h"
@@ -51,6 +53,17 @@ lsh_citus_distribution(Oid relid)
 		NULL, read_distribution, &found);
 	PopActiveSnapshot();
 	return found;
+}
+
+/* Citus gives all its tables an internal trigger on TRUNCATE, and PostgreSQL itself makes none. */
+bool
+lsh_citus_manages(Relation table)
+{
+	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
+		if (table->trigdesc->triggers[i].tgisinternal &&
+			TRIGGER_FOR_TRUNCATE(table->trigdesc->triggers[i].tgtype))
+			return true;
+	return false;
 }
 
 static void
@@ -204,6 +217,24 @@ examine_shards(LshSharding *sharding, const LshSource *source)
 	sharding->address = addressed ? list_make1(&row_address) : NIL;
 }
 
+bool
+lsh_has_addresses(Oid relid)
+{
+	bool all_heaps = true;
+	ListCell *cell;
+
+	foreach (cell, find_all_inheritors(relid, AccessShareLock, NULL))
+	{
+		Relation table = table_open(lfirst_oid(cell), NoLock);
+
+		if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE &&
+			table->rd_rel->relam != HEAP_TABLE_AM_OID)
+			all_heaps = false;
+		table_close(table, NoLock);
+	}
+	return all_heaps;
+}
+
 static LshSharding *
 citus_sharding(const LshSource *source, LshUnfolded unfolded, const LshDistribution *distribution)
 {
@@ -219,7 +250,7 @@ citus_sharding(const LshSource *source, LshUnfolded unfolded, const LshDistribut
 	sharding->citus = true;
 
 	/* Shards on two workers often have the same oid, but never the same distribution value. */
-	if (source->relkind != RELKIND_VIEW)
+	if (source->relkind != RELKIND_VIEW && lsh_has_addresses(source->relid))
 		sharding->address = list_make3(&table_address, &row_address,
 									   lsh_column_named(source->columns, distribution->column));
 	return sharding;

@@ -2,6 +2,8 @@
 #ifndef LSH_SHARDS_H
 #define LSH_SHARDS_H
 
+#include "utils/relcache.h"
+
 #include "pg/source.h"
 #include "pg/view.h"
 
@@ -37,6 +39,12 @@ typedef struct LshDistribution
 
 /* NULL unless the table has a distribution column. */
 extern LshDistribution *lsh_citus_distribution(Oid relid);
+
+/* Whether Citus keeps the table's rows in shards, as also for its reference and local tables. */
+extern bool lsh_citus_manages(Relation table);
+
+/* Whether the table and its partitions are heaps.  A columnar scan gives no ctid or tableoid. */
+extern bool lsh_has_addresses(Oid relid);
 
 /* Say that the rows of a source or shard cannot be sketched where they lie. */
 extern void lsh_notice_rows_read(const char *name, const char *why, const char *remedy);

@@ -98,6 +98,10 @@ is "$(run 'SELECT bool_and(size = counted) FROM out_centers
 	'the sizes are exact'
 is "$(asked "$cluster" | grep -vcE 'IS NOT NULL. LIMIT|scan_shard|(INSERT INTO|DELETE FROM) public.out_[0-9]+')" 0 'no row leaves its worker'
 
+space="SELECT citus_relation_size('out')"
+before=$(sql main "$space")
+is "$(run "$cluster" "$space")" $'20\n'"$before" 'a rerun on an unchanged source writes no labels'
+
 sql main 'ALTER TABLE out ADD note text' "UPDATE out SET note = 'mine' WHERE id = 500" \
 	'CREATE TABLE first AS SELECT id, cluster FROM out WHERE NOT is_noise'
 changes="DELETE FROM @ WHERE id <= 100; INSERT INTO @ SELECT id + 40000, truth, x FROM local WHERE id BETWEEN 101 AND 400"
@@ -134,6 +138,9 @@ weighted='{"weight_column": "weight"}'
 is "$(run "SELECT count(*) FROM lshsample.cluster('mixed', '{c1,c2,Site,mood}', 4, options => '$weighted')")" 4 \
 	'columns, categories and weights, with empty shards'
 is "$(differing mixed_clusters mixed_here "$weighted")" 0 'their labels are right, those of skipped rows too'
+as_view='{"weight_column": "weight", "labels": "view"}'
+sql main "SELECT FROM lshsample.label(lshsample.current_model('mixed_clusters'), 'mixed', 'weighed', options => '$as_view')" >/dev/null
+is "$(differing weighed mixed_here "$weighted")" 0 'also in a view'
 sql main 'UPDATE mixed SET c2 = NULL WHERE id % 4 = 0'
 contains "$(run "SELECT FROM lshsample.label(lshsample.current_model('mixed_clusters'), 'mixed', 'mixed_clusters')")" \
 	'mostly because "c2"' 'label warns of many skipped rows'
@@ -158,6 +165,24 @@ sql main 'CREATE TABLE parted (LIKE local) PARTITION BY RANGE (id)' \
 rows="SELECT rows FROM lshsample.evaluate(lshsample.current_model('out'), '@')"
 is "$(run "${rows/@/parted}" "${rows/@/early}")" $'40200\n9900' 'a partitioned table, and one of its partitions'
 
+sql main 'CREATE EXTENSION IF NOT EXISTS citus_columnar' "SELECT alter_table_set_access_method('early', 'columnar')" \
+	'CREATE TABLE columns (LIKE local) USING columnar' "SELECT create_distributed_table('columns', 'id')" \
+	'INSERT INTO columns SELECT * FROM local' &>/dev/null
+is "$(run "${fit/@/columns}")" "$(run "${fit/@/whole}")" 'columnar shards give the same model'
+is "$(run "${rows/@/parted}" "SELECT count(DISTINCT (item).id) FROM lshsample.sample(NULL::parted, '{x}', 500, prune => false)")" \
+	$'40200\n500' 'a columnar partition, without a key'
+stored="SELECT count(*) FROM lshsample.cluster('columns', '{x}', 4, sample_size => 1000, key => '{id}')"
+is "$(run 'SET default_table_access_method = columnar' "$stored" "$stored")" $'4\n4' 'results are heaps, whatever the default'
+
+small="SELECT count(*) FROM lshsample.cluster('plain', '{c1,c2}', 4, key => '{id}', output => 'managed')"
+sql main "$small" >/dev/null
+for table in managed managed_centers managed_runs; do
+	contains "$(run BEGIN "SELECT citus_add_local_table_to_metadata('$table')" "$small")" \
+		"cannot write to public.$table," "$table is refused if Citus manages it"
+done
+sql main "SELECT citus_add_local_table_to_metadata('managed_runs')" >/dev/null
+is "$(run "SELECT count(*) FROM lshsample.centers(lshsample.current_model('managed'))")" 4 'but the last model is still read'
+
 sql main 'CREATE ROLE analyst LOGIN' 'CREATE SCHEMA own AUTHORIZATION analyst'
 contains "$(PGUSER=analyst run "${fit/@/points}")" 'permission denied' 'a role needs rights on the source'
 sql main 'GRANT SELECT ON points TO analyst'
@@ -170,3 +195,13 @@ is "$(run "SELECT lshsample.drop_output('out'), lshsample.drop_output('shown')" 
 	"SELECT count(*) FROM pg_class WHERE relname ~ '^(out|shown)' AND relnamespace = 'public'::regnamespace")" $'|\n0' 'drop_output'
 is "$(sql west 'SET citus.override_table_visibility = off' "SET citus.show_shards_for_app_name_prefixes = '*'" \
 	"SELECT count(*) FROM pg_class WHERE relname ~ '^out' AND relnamespace = 'public'::regnamespace")" 0 'drops the shards too'
+
+sql main "SELECT citus_set_node_property('$(host main)', 5432, 'shouldhaveshards', true)" \
+	'CREATE TABLE own.spread (LIKE local, PRIMARY KEY (id))' "SELECT create_distributed_table('own.spread', 'id', colocate_with => 'none')" \
+	'INSERT INTO own.spread SELECT * FROM local WHERE id % 10 = 0' >/dev/null
+spread="SELECT count(*) FROM lshsample.cluster('own.spread', '{x}', 4, output => 'own.\"Spread\"')"
+is "$(run "$spread" "SET citus.show_shards_for_app_name_prefixes = '*'" \
+	"SELECT count(DISTINCT tablename) > 0 FROM pg_stats WHERE tablename ~ '^Spread_[0-9]+'")" $'4\nt' \
+	'shards on the coordinator are labelled and analyzed'
+is "$(run 'SET citus.enable_local_execution = off' "${spread/4/3}" "${spread/Spread/other}" \
+	'SELECT count(*), count(DISTINCT cluster) FROM own."Spread"')" $'3\n4\n4020|3' 'also over a connection to itself'

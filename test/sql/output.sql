@@ -55,6 +55,11 @@ CREATE VIEW weighted AS SELECT id, x, nullif(id, 1) * 0 + 2 AS w FROM points;
 SELECT size FROM lshsample.cluster('weighted', '{x}', 3, key => '{id}', options => '{"weight_column": "w"}');
 SELECT skipped, round((cost / (SELECT sum(cluster_distance ^ 2) FROM weighted_clusters))::numeric, 9) AS weight
   FROM weighted_clusters_runs;
+SELECT count(*) FROM lshsample.label(lshsample.current_model('weighted_clusters'), 'weighted', 'weighted_view',
+									 options => '{"weight_column": "w"}');
+SELECT id, cluster, cluster_distance, is_noise FROM weighted_view WHERE cluster IS NULL;
+SELECT count(*) AS differing
+  FROM (TABLE weighted_clusters EXCEPT SELECT id, cluster, cluster_distance, is_noise FROM weighted_view) AS rows;
 
 -- With no key the labels are a view, which labels new rows too.
 CREATE TABLE bare AS TABLE points;
