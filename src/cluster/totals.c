@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "base/bounds.h"
 #include "cluster/score_finder.h"
 #include "cluster/totals.h"
 #include "cluster/totals_sums.h"
@@ -243,9 +244,21 @@ lsh_totals_apply(const LshTotals *totals, LshModel *model)
 		fmin(ldexp(cost, -ilogb(totals->weight_gain) - 2 * ilogb(totals->distance_gain)), DBL_MAX);
 }
 
+/* Whether all centres have one value of this category, as they do of an idle one. */
+static bool
+is_shared(const LshModel *model, int column)
+{
+	int at = model->space->dims + column;
+
+	for (int cluster = 1; cluster < model->k; cluster++)
+		if (model->clusters[cluster].center[at] != model->clusters[0].center[at])
+			return false;
+	return model->k > 1 && model->space->dims > 0;
+}
+
 /* Give a centre its commonest category in one column; on a tie it keeps its own. */
 static void
-move_category(const LshTotals *totals, LshModel *model, int cluster, int column)
+move_category(const LshTotals *totals, LshModel *model, int cluster, int column, bool shared)
 {
 	LshCluster *target = &model->clusters[cluster];
 	const LshCategories *list = &target->categories[column];
@@ -255,7 +268,7 @@ move_category(const LshTotals *totals, LshModel *model, int cluster, int column)
 
 	if (list->count == 0)
 		return;
-	for (int listed = 0; listed < list->count; listed++)
+	for (int listed = 0; listed < list->count && !shared; listed++)
 		if (lsh_sums_value(&totals->categories, first + listed, 0) >
 			lsh_sums_value(&totals->categories, first + best, 0))
 			best = listed;
@@ -277,6 +290,11 @@ lsh_totals_move_centers(const LshTotals *totals, LshModel *model)
 	/* An exemplar is a real row, and stays one. */
 	if (model->kind == LSH_CENTER_EXEMPLAR)
 		return false;
+
+	bool shared[LSH_MAX_CATEGORY_COLUMNS];
+
+	for (int column = 0; column < space->ncat; column++)
+		shared[column] = is_shared(model, column);
 	for (int cluster = 0; cluster < model->k; cluster++)
 	{
 		const double *before = totals->centers + (Size) cluster * space->width;
@@ -290,7 +308,7 @@ lsh_totals_move_centers(const LshTotals *totals, LshModel *model)
 			totals->terms[dim] = lsh_sums_value(&totals->offsets, cluster, dim) / pull;
 		lsh_ruler_shift(totals->ruler, before, totals->terms, center);
 		for (int column = 0; column < space->ncat; column++)
-			move_category(totals, model, cluster, column);
+			move_category(totals, model, cluster, column, shared[column]);
 
 		double move = lsh_ruler_distance(totals->ruler, before,
 										 lsh_ruler_place(totals->ruler, center, 1, totals->placed));
