@@ -111,6 +111,22 @@ has_wide_middle(const LshWeighted *items, int count, const Moments *all, double 
 	return below > tail * total && above > tail * total;
 }
 
+/* The share of the weight that is not at the median. */
+static double
+share_off_median(LshWeighted *items, int count)
+{
+	double median = lsh_weighted_quantile(items, count, 0.5);
+	double off = 0;
+	double total = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		off += items[i].weight * (items[i].value != median);
+		total += items[i].weight;
+	}
+	return off / total;
+}
+
 /* The standard deviation without gross outliers, unless nothing else varies. */
 static double
 robust_deviation(LshWeighted *items, int count, const Moments *all)
@@ -122,6 +138,9 @@ robust_deviation(LshWeighted *items, int count, const Moments *all)
 
 	if (has_wide_middle(items, used, all, tail))
 		return all->deviation;
+
+	/* In a column that is nearly all one value, the others are its spread and no tail. */
+	tail = fmin(tail, share_off_median(items, used) / 4);
 	for (; tail * used >= 1 && all->deviation > 0; tail /= 8)
 	{
 		double low = lsh_weighted_quantile(items, used, tail);

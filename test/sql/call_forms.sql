@@ -75,6 +75,14 @@ SELECT features, k, algorithm, ari > 0.99 AS found
                ('{x,blur}', 3, 'kmeans'), ('{x,blur}', NULL, 'kmeans'),
                ('{x,y,zip}', NULL, 'affinity')) AS calls (features, k, algorithm),
        lshsample.evaluate(lshsample.fit('idle', features, k, algorithm), 'idle', 'truth');
+SELECT ari > 0.99 AS found_after_refining
+  FROM lshsample.evaluate(lshsample.fit('idle', '{x,y,coin}', 3, options => '{"refine_passes": 2}'), 'idle', 'truth');
+
+-- A column that is nearly all zeros is scaled by its spread, not by its few smallest other values.
+SELECT zeros, (lshsample.kmeans(ROW(i % 2, z), 2)::jsonb -> 'scale' ->> 1)::float8 * stddev(z) < 2 AS scaled
+  FROM unnest('{0.93,0.945,0.949,0.97}'::float8[]) AS zeros, generate_series(1, 3000) AS i,
+       greatest(i * 7919 % 3000 - 3000 * zeros, 0) AS z
+ GROUP BY zeros ORDER BY zeros;
 
 -- An output's name is spelt as in SQL.
 SELECT * FROM lshsample.cluster('steps', '{x}', 3, output => 'My Clusters');
