@@ -74,9 +74,8 @@ split(LshDescent *descent, int cluster, pg_prng_state *random)
 	int row = (int) pg_prng_uint64_range(random, 0, points->count - 1);
 	float *twin;
 
-	CHECK_FOR_INTERRUPTS();
-	while (clustering->label[row] != cluster ||
-		   descent->weight[row] * clustering->distance2[row] <= 0)
+	while (lsh_goes_on(clustering->label[row] != cluster ||
+					   descent->weight[row] * clustering->distance2[row] <= 0))
 		row = row + 1 < points->count ? row + 1 : 0;
 	twin = append_center(descent, row);
 	if (points->ncat > 0 && !descent->kmeans->long_rows)
@@ -129,6 +128,7 @@ add_remote(LshDescent *descent, int count, pg_prng_state *random)
 	{
 		double sum = 0;
 
+		CHECK_FOR_INTERRUPTS();
 		for (int i = 0; i < lsh_block_rows(kmeans, block); i++)
 			sum += remoteness(descent, block * LSH_BLOCK + i);
 		before[block + 1] = before[block] + sum;

@@ -237,10 +237,10 @@ recounted_mode(const LshClusterSums *sums, int cluster, int c, int mode)
 
 	if (!recount->head)
 		elog(ERROR, "a category has neither tallies nor chains");
-	for (int row = recount->head[cluster]; row >= 0; row = recount->next[row])
+	for (int row = recount->head[cluster]; lsh_goes_on(row >= 0); row = recount->next[row])
 		recount->tally[(int) column[(Size) row * points->width]] += sums->weight[row];
 	most = mode >= 0 && mode < points->levels[c] ? recount->tally[mode] : 0;
-	for (int row = recount->head[cluster]; row >= 0; row = recount->next[row])
+	for (int row = recount->head[cluster]; lsh_goes_on(row >= 0); row = recount->next[row])
 	{
 		int level = (int) column[(Size) row * points->width];
 
@@ -260,7 +260,7 @@ chain_rows(LshClusterSums *sums, int k)
 	Recount *recount = &sums->recount;
 
 	memset(recount->head, -1, sizeof(int32) * k);
-	for (int row = sums->kmeans->points.count - 1; row >= 0; row--)
+	for (int row = sums->kmeans->points.count - 1; lsh_goes_on(row >= 0); row--)
 	{
 		recount->next[row] = recount->head[sums->summed[row]];
 		recount->head[sums->summed[row]] = row;

@@ -161,7 +161,7 @@ draw_by_weight(const double *weight, int count, pg_prng_state *random)
 {
 	double target = 0;
 
-	for (int i = 0; i < count; i++)
+	foreach_row (i, count)
 		target += weight[i];
 	target *= pg_prng_double(random);
 	return find_share(weight, NULL, count, &target);

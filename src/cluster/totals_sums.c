@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "common/int.h"
 #include "miscadmin.h"
 
 #include "base/memory.h"
@@ -97,7 +98,10 @@ lsh_sums_walk(LshCodec *codec, LshSums *sums)
 		lsh_sums_raise(sums, row, (int) stored.words[0]);
 		lsh_sums_raise(&stored, 0, (int) words[0]);
 		for (Size word = 1; word < size; word++)
-			words[word] += stored.words[word];
+			lsh_codec_require(
+				codec,
+				!pg_add_s64_overflow(words[word], stored.words[word], (int64 *) &words[word]),
+				"A sum is out of range.");
 	}
 	lsh_big_free(stored.words);
 }
