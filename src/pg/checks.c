@@ -102,14 +102,23 @@ lsh_check_text_features(const LshSketch *sketch, const bool *unlisted_text, doub
 			check_text_feature(sketch, f, rows);
 }
 
-static const char *
-worst_feature(const LshSpace *space, const LshTally *tally)
+/* The feature that most skipped rows lack, or space->nfeatures for the weight. */
+static int
+worst_cause(const LshSpace *space, const LshTally *tally)
 {
 	int worst = 0;
 
 	for (int f = 1; f <= space->nfeatures; f++)
 		if (tally->skipped_by[f] > tally->skipped_by[worst])
 			worst = f;
+	return worst;
+}
+
+static const char *
+worst_feature(const LshSpace *space, const LshTally *tally)
+{
+	int worst = worst_cause(space, tally);
+
 	return worst == space->nfeatures ? "the weight"
 									 : psprintf("\"%s\"", lsh_space_feature_name(space, worst));
 }
@@ -131,11 +140,14 @@ void
 lsh_check_skipped(const LshSpace *space, const LshTally *tally)
 {
 	if (lsh_many_skipped(tally->rows, tally->skipped))
-		ereport(WARNING,
-				(errmsg("skipped %lld of %lld rows, mostly because %s is %s",
-						(long long) tally->skipped, (long long) (tally->rows + tally->skipped),
-						worst_feature(space, tally), unusable(space)),
-				 errhint("Leave that column out, or set the option \"missing\" to \"mean\".")));
+		ereport(
+			WARNING,
+			(errmsg("skipped %lld of %lld rows, mostly because %s is %s",
+					(long long) tally->skipped, (long long) (tally->rows + tally->skipped),
+					worst_feature(space, tally), unusable(space)),
+			 worst_cause(space, tally) == space->nfeatures
+				 ? errhint("Give those rows a weight in a view.")
+				 : errhint("Leave that column out, or set the option \"missing\" to \"mean\".")));
 }
 
 void

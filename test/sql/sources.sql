@@ -120,3 +120,8 @@ DROP TABLE base, keyless, parted, parent, scratch, serial, wide CASCADE;
 DROP SCHEMA live, next CASCADE;
 DROP FUNCTION results, deploy;
 DROP ROLE regress_reader;
+
+-- No option fills in a missing weight, so the hint names none.
+CREATE TABLE half_weighed AS SELECT x, nullif(x % 2, 0) AS w FROM generate_series(1, 8) AS x;
+SELECT lshsample.fit('half_weighed', '{x}', 2, options => '{"weight_column": "w"}')::jsonb -> 'rows' AS rows;
+DROP TABLE half_weighed;
