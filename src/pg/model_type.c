@@ -8,6 +8,7 @@
 #include "common/sha2.h"
 #include "libpq/pqformat.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "pg/compat.h"
@@ -102,6 +103,15 @@ lsh_model_to_datum(LshModel *model)
 	digest = lsh_digest(stored.data + HEADER_BYTES, stored.len - HEADER_BYTES);
 	SET_VARSIZE(stored.data, stored.len);
 	memcpy(VARDATA(stored.data), &digest, sizeof(digest));
+
+	/* A table that held a model which cannot be read could be neither used nor dumped. */
+	MemoryContext check =
+		AllocSetContextCreate(CurrentMemoryContext, "lshsample check", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(check);
+
+	lsh_model_from_datum(PointerGetDatum(stored.data));
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(check);
 	return PointerGetDatum(stored.data);
 }
 

@@ -79,6 +79,12 @@ SELECT path, value, verdict(jsonb_set(model::jsonb, path::text[], value::jsonb))
 					   ('{clusters,0,center,0}', '[1]'), ('{sites,count}', '50000000')) AS v(path, value)
  WHERE name = 'categories';
 
+-- A model that could not be read back is never returned, here from a template of absurd scales.
+SELECT lshsample.fit_sketch(lshsample.sketch(ARRAY[i, 1, 2], '{}', (
+	lshsample.from_centers('{{1,1,1}}', '{"metric": "cosine"}')::jsonb ||
+	'{"scale": [1e300, 1, 1], "gain": 1e258}')::lshsample.model), 1) IS NULL
+  FROM generate_series(1, 20) AS i;
+
 -- Every top-level key is needed.
 SELECT name, key FROM models, jsonb_object_keys(model::jsonb) AS key
  WHERE verdict(model::jsonb - key) <> format('22P02 Field "%s" is missing.', key);
