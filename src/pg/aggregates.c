@@ -6,6 +6,7 @@
 
 #include "pg/aggregate_state.h"
 #include "pg/arguments.h"
+#include "pg/caseless.h"
 #include "pg/checks.h"
 #include "pg/compat.h"
 #include "pg/gather.h"
@@ -230,6 +231,7 @@ fit_sketch(LshSketch *sketch, int size, const LshOptions *options)
 	lsh_sketch_settle(sketch);
 	lsh_check_skipped(sketch->design.space, &sketch->tally);
 	lsh_check_centers_fit(options, sketch->design.space, sketch->count);
+	lsh_centers_ignore_case_as(options->init_model, sketch->design.space);
 	return lsh_model_to_datum(lsh_solve(lsh_resample(sketch, size, options), options));
 }
 

@@ -38,6 +38,8 @@ is "$(sql main "SELECT count(*) FROM lshsample.cluster('cans', '{colour}', 3, ke
 	'clusters keep their numbers when a column comes to ignore case'
 is "$(sizes "(SELECT lshsample.fit('cans', '{colour}', options => jsonb_build_object('init', model::jsonb)) FROM earlier)")" \
 	'10 20 30' 'the earlier model is still a start'
+is "$(sizes "(SELECT lshsample.kmeans(ROW(colour), 3, jsonb_build_object('features', '[\"colour\"]'::jsonb, 'init', model::jsonb)) FROM cans, earlier)")" \
+	'10 20 30' 'for an aggregate too'
 sql main 'CREATE TABLE days AS SELECT 1 AS day, sketch FROM earlier UNION ALL SELECT 2, lshsample.sketch(ROW(colour)) FROM cans'
 is "$(sizes '(SELECT lshsample.fit_sketch(lshsample.merge(sketch), 6) FROM days)')" '40 50 60' 'and the earlier sketch merges with a later one'
 is "$(sql main 'SELECT lshsample.merge(sketch ORDER BY day)::text = lshsample.merge(sketch ORDER BY day DESC)::text FROM days')" t \
