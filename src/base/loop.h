@@ -12,6 +12,7 @@ lsh_goes_on(bool more)
 }
 
 /* Count "row" from 0 to before "count".  Not for tasks, which run in threads. */
-#define foreach_row(row, count) for (int row = 0; lsh_goes_on((row) < (count)); (row)++)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): "row" is a name to declare. */
+#define foreach_row(row, count) for (int row = 0; lsh_goes_on(row < (count)); row++)
 
 #endif
