@@ -59,8 +59,9 @@ $(DATA_built): $(sort $(wildcard sql/parts/*.sql))
 	cat $^ > $@
 
 # PostgreSQL's -fwrapv would make every int index in a kernel cost a sign extension.
-src/kernel/%.o: CFLAGS += -O3 -fno-wrapv
-src/sample/counters.o: CFLAGS += -O3 -fno-wrapv -fno-trapping-math
+# These come last, since some packagers put an -O2 in CPPFLAGS.
+src/kernel/%.o: override CPPFLAGS += -O3 -fno-wrapv
+src/sample/counters.o: override CPPFLAGS += -O3 -fno-wrapv -fno-trapping-math
 
 %.avx2.o: %.c
 	$(CC) $(CFLAGS) $(CPPFLAGS) -mavx2 -mf16c -DLSH_BUILD_AVX2 -c -o $@ $<
