@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 from harness import Bench, Table, at_least, at_most, blobs, kmeans, seconds
 from harness.bench import Form
+from harness.data import SIGMA
 
 K = 10
 MAX_TARGET_DIMS = 64  # past this the solve is the cost, not the scan
@@ -141,7 +142,8 @@ def measure(bench: Bench, table: Table, case: Input) -> None:
 def scaling(bench: Bench, rows: int) -> None:
     @cache
     def fit_seconds(count: int, dims: int, k: int) -> float:
-        bench.load("points", blobs(count, dims, k, seed=1).points)
+        sigma = min(SIGMA, 0.05 / k ** (1 / dims))  # so that all can stand apart
+        bench.load("points", blobs(count, dims, k, seed=1, sigma=sigma).points)
         return bench.time(Input("", count, dims).sql(SCANS["fit"], k))
 
     table = Table("Ten times the work", "from rows, dimensions, k", "time", "to", "time", "ratio")
